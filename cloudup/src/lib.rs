@@ -5,8 +5,11 @@
 pub mod commands;
 mod containerd;
 mod diagnostic;
+mod fit;
 mod kubelet;
+mod lock;
 mod preview;
+mod publish;
 mod render;
 mod resolve;
 mod source;

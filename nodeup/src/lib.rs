@@ -16,9 +16,11 @@ pub mod commands;
 #[cfg(target_os = "linux")]
 mod cri;
 #[cfg(target_os = "linux")]
-mod deadline;
+pub mod deadline;
 #[cfg(target_os = "linux")]
-mod fetch;
+mod doctor;
+#[cfg(target_os = "linux")]
+pub mod fetch;
 #[cfg(target_os = "linux")]
 mod host;
 #[cfg(target_os = "linux")]

@@ -2,6 +2,7 @@
 #![cfg(target_os = "linux")]
 
 mod applying;
+mod doctor;
 mod downloads;
 mod formats;
 mod host;

@@ -3,9 +3,11 @@
 
 mod checklist;
 mod day_two;
+mod doctor;
 mod fresh;
 mod lived_in;
 mod node;
+mod resources;
 
 #[test]
 #[ignore = "needs the lab: tests/lab/provision"]

@@ -1,8 +1,10 @@
 //! `cloudup`, as a user runs it.
 
+mod aws;
 mod codes;
 mod containerd;
 mod diff;
+mod fit;
 mod golden;
 mod host;
 mod inspect;

@@ -39,7 +39,8 @@ impl Loaded {
         let sources = sources.unwrap_or_default();
         let (mut groups, mut stored) = (Vec::new(), Vec::new());
         if let Some(spec) = &spec {
-            let cluster = Cluster::resolve(&sources, &report, &spec.cluster);
+            let lock = crate::lock::Lock::default();
+            let cluster = Cluster::resolve(&sources, &report, &spec.cluster, &lock);
             if spec.groups.is_empty() {
                 report.add(
                     Diagnostic::warning(

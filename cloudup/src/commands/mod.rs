@@ -1,9 +1,13 @@
 //! The command line: a file for each command.
 
+mod apply;
+mod bundle;
 mod diff;
+mod fit;
 mod init;
 mod inspect;
 mod loaded;
+mod lock;
 mod render;
 mod show;
 mod validate;
@@ -47,6 +51,14 @@ enum Command {
     Diff(diff::Options),
     /// Print the Config that user data carries
     Inspect(inspect::Options),
+    /// Say which workloads run on which groups, and how; exit 3 if one is invalid or fits nowhere
+    Fit(fit::Options),
+    /// Pin every download in cloudup.lock
+    Lock(lock::Options),
+    /// Render with every download in store/, for an air gap
+    Bundle(bundle::Options),
+    /// Upload store/ and publish EC2 launch templates; a dry run without --yes
+    Apply(apply::Options),
     /// Print the spec's JSON Schema, for editors
     Schema,
     /// Print a shell's completions
@@ -62,6 +74,10 @@ pub fn run() -> ExitCode {
         Command::Show(options) => show::run(&options, output),
         Command::Diff(options) => diff::run(&options, output),
         Command::Inspect(options) => inspect::run(&options),
+        Command::Fit(options) => fit::run(&options, output),
+        Command::Lock(options) => lock::run(&options, output),
+        Command::Bundle(options) => bundle::run(&options, output),
+        Command::Apply(options) => apply::run(&options, output),
         Command::Schema => print_json(&crate::spec::json_schema()),
         Command::Completions { shell } => {
             let mut script = Vec::new();

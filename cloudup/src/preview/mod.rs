@@ -5,4 +5,5 @@ pub mod diff;
 mod flatten;
 pub mod hidden;
 pub mod node;
+pub mod profile;
 pub mod why;

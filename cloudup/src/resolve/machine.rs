@@ -1,12 +1,12 @@
 //! What the group's machines are, from `machine` and the table of EC2 types.
 
+use super::instance_types::{InstanceType, TYPES};
 use crate::diagnostic::suggest::{nearest, one_of};
+use crate::lock::Lock;
 use crate::source::View;
 use kubelet_rules::Quantity;
 use nodeup::config::{Arch, Config, NodeName, NodePath};
 use nodeup::facts::{Distribution, HostFacts, RESOLVED_UPSTREAMS};
-use std::collections::BTreeMap;
-use std::sync::LazyLock;
 
 /// What is left of a type's nominal memory after firmware and kernel, in thousandths. Karpenter's estimate.
 const USABLE_MEMORY: u64 = 925;
@@ -15,35 +15,6 @@ const MOST_CPUS: u32 = 8192;
 const MOST_NUMA_NODES: u32 = 1024;
 /// Leaves room for GPUs that are sliced.
 const MOST_GPUS: u32 = 4096;
-
-#[derive(Clone, Copy)]
-struct InstanceType {
-    arch: Arch,
-    cpu: u32,
-    memory_bytes: u64,
-    has_nvidia: bool,
-    eni_pods: u32,
-}
-
-static TYPES: LazyLock<BTreeMap<&str, InstanceType>> = LazyLock::new(|| {
-    let row = |line: &'static str| {
-        let [name, arch, cpu, memory_mib, _, vendor, enis, addresses] =
-            line.split(',').collect::<Vec<_>>().try_into().ok()?;
-        let eni_pods = enis.parse::<u32>().ok()? * addresses.parse::<u32>().ok()?.saturating_sub(1) + 2;
-        let memory_bytes = memory_mib.parse::<u64>().ok()? << 20;
-        Some((
-            name,
-            InstanceType {
-                arch: arch.parse().ok()?,
-                cpu: cpu.parse().ok()?,
-                memory_bytes,
-                has_nvidia: vendor == "nvidia",
-                eni_pods,
-            },
-        ))
-    };
-    include_str!("../../data/instance-types.csv").lines().filter_map(row).collect()
-});
 
 /// Where a group mixes types, its sizes are those of the smallest.
 #[derive(Debug, Clone, Default)]
@@ -61,9 +32,9 @@ pub struct Machine {
 }
 
 impl Machine {
-    pub fn resolve(group: &View, is_aws: bool) -> Self {
+    pub fn resolve(group: &View, is_aws: bool, lock: &Lock) -> Self {
         check_os(&group.key("os"));
-        let (machine, named) = (group.key("machine"), named_types(group, is_aws));
+        let (machine, named) = (group.key("machine"), named_types(group, is_aws, lock));
         let types = || named.iter().map(|(_, found, _)| found);
         let count = |key: &str, least: u32, most: u32| {
             let valid = |text: &str| {
@@ -95,14 +66,14 @@ impl Machine {
         Self {
             arch,
             cpu: count("cpu", 1, MOST_CPUS).or(types().map(|found| found.cpu).min()),
-            memory_bytes: memory.or(types().map(|found| found.memory_bytes).min()),
+            memory_bytes: memory.or(types().map(|found| u64::from(found.memory_mib) << 20).min()),
             memory_is_nominal: memory.is_none(),
             numa_nodes: count("numaNodes", 1, MOST_NUMA_NODES),
             has_nvidia: count("gpus", 0, MOST_GPUS)
                 .map(|gpus| gpus > 0)
                 .or_else(|| has_accelerator(group))
                 .or_else(|| all_have_nvidia(group, &named)),
-            eni_pods: types().map(|found| found.eni_pods).min(),
+            eni_pods: types().map(|found| found.eni_pods(1)).min(),
         }
     }
 
@@ -143,13 +114,13 @@ fn check_os(os: &View) {
 }
 
 /// The types that may launch, as far as the table knows them. A mixed-instances list replaces `machineType`.
-fn named_types<'a>(group: &View<'a>, is_aws: bool) -> Vec<Named<'a>> {
+fn named_types<'a>(group: &View<'a>, is_aws: bool, lock: &Lock) -> Vec<Named<'a>> {
     let mixed = group.at("mixedInstancesPolicy.instances").items();
     let views = if mixed.is_empty() { vec![group.key("machineType")] } else { mixed };
     let mut named = Vec::new();
     for view in views {
         for name in view.word().into_iter().flat_map(|list| list.split(',')).map(str::trim) {
-            if let Some(found) = TYPES.get(name) {
+            if let Some(found) = TYPES.get(name).or(lock.instance_types.get(name)) {
                 named.push((name, *found, view.clone()));
             } else if !group.key("machine").is_set() {
                 let message =
@@ -179,8 +150,10 @@ fn has_accelerator(group: &View) -> Option<bool> {
 }
 
 fn all_have_nvidia(group: &View, named: &[Named]) -> Option<bool> {
-    let with = named.iter().find(|(_, found, _)| found.has_nvidia);
-    if let (Some((gpu, ..)), Some((plain, _, view))) = (with, named.iter().find(|(_, found, _)| !found.has_nvidia)) {
+    let with = named.iter().find(|(_, found, _)| found.nvidia_gpus.is_some());
+    if let (Some((gpu, ..)), Some((plain, _, view))) =
+        (with, named.iter().find(|(_, found, _)| found.nvidia_gpus.is_none()))
+    {
         view.warn(
             "mixed-machines",
             format!("{plain} has no NVIDIA GPU and {gpu} has, so the group is set up without one"),
@@ -189,17 +162,4 @@ fn all_have_nvidia(group: &View, named: &[Named]) -> Option<bool> {
         return Some(false);
     }
     (!named.is_empty() || group.key("machine").is_set()).then_some(with.is_some())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_row_of_the_table_is_read() {
-        let rows = include_str!("../../data/instance-types.csv").lines().filter(|line| !line.starts_with('#'));
-        assert_eq!(TYPES.len(), rows.count());
-        assert_eq!(TYPES["m5.large"].eni_pods, 29);
-        assert!(TYPES["g6f.large"].has_nvidia && !TYPES["g4ad.xlarge"].has_nvidia);
-    }
 }

@@ -8,6 +8,7 @@ mod file_assets;
 mod hooks;
 mod host_network;
 pub mod image;
+pub mod instance_types;
 mod join;
 mod kernel;
 pub mod machine;
@@ -25,6 +26,7 @@ mod volumes;
 use crate::containerd::{self, RuntimeClass};
 use crate::diagnostic::Report;
 use crate::kubelet::{self, Origins};
+use crate::lock::Lock;
 use crate::source::{Sources, Span, View};
 use crate::spec::{self, Object, Spec};
 use assets::{Assets, Store};
@@ -45,6 +47,7 @@ pub struct Cluster<'a> {
     pub network: Network,
     pub join: Option<Join>,
     pub store: Store<'a>,
+    pub lock: &'a Lock,
 }
 
 /// What one group is resolved from.
@@ -90,7 +93,7 @@ pub struct Group {
 }
 
 impl<'a> Cluster<'a> {
-    pub fn resolve(sources: &'a Sources, report: &'a Report, object: &'a Object) -> Self {
+    pub fn resolve(sources: &'a Sources, report: &'a Report, object: &'a Object, lock: &'a Lock) -> Self {
         let spec = Spec::view(sources, report, Some(object), None);
         let join = join::resolve(&spec.key("join"));
         let cloud = spec
@@ -110,6 +113,7 @@ impl<'a> Cluster<'a> {
             kubernetes: kubernetes_version(&spec),
             network: Network::resolve(&spec, &object.name, cloud, join.as_ref()),
             store: Store::new(&spec),
+            lock,
             cloud,
             join,
             spec,
@@ -130,7 +134,7 @@ impl<'a> Cluster<'a> {
         let group = Spec::view(sources, report, None, object);
         let scope = Scope {
             cluster: self,
-            machine: Machine::resolve(&group, self.is_aws()),
+            machine: Machine::resolve(&group, self.is_aws(), self.lock),
             both: Spec::view(sources, report, Some(cluster), object),
             group,
         };

@@ -1,6 +1,7 @@
 //! The command line.
 
 mod apply;
+mod doctor;
 mod pull;
 mod verify;
 
@@ -48,6 +49,8 @@ enum Command {
     Plan(apply::Options),
     /// Compare the host's files with the last apply; exit 3 if they differ
     Verify,
+    /// Say why this node is not Ready, and what to do; exit 3 if anything is wrong
+    Doctor(doctor::Options),
     /// Print this host's facts, for `--facts` here or in `cloudup show`
     Facts,
     /// Internal: what nodeup-images.service runs
@@ -64,6 +67,7 @@ pub fn run() -> ExitCode {
         Command::Apply(options) => apply::apply(&root, &options, common.output),
         Command::Plan(options) => apply::plan(&root, &options, common.output),
         Command::Verify => verify::run(&root, common.output),
+        Command::Doctor(options) => doctor::run(&root, &options, common.output),
         Command::Facts => Output::Json.print(&facts::measure(&root, true)?, []).map(|()| ExitCode::SUCCESS),
         Command::Pull(options) => pull::run(&root, &options),
     });

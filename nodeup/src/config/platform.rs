@@ -7,6 +7,7 @@ use std::{fmt, str::FromStr};
 pub enum Os {
     #[default]
     Linux,
+    Windows,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]

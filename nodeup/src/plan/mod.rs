@@ -39,6 +39,7 @@ pub struct Probes {
 }
 
 pub fn plan(config: &Config, facts: &HostFacts) -> anyhow::Result<Plan> {
+    anyhow::ensure!(config.os == facts.os, "the Config is for {:?}, and this host is {:?}", config.os, facts.os);
     requirements::check(&config.requires, facts)?;
     let mut plan = Plan {
         files: config.files.clone(),

@@ -13,6 +13,8 @@ pub const SYSCTLS: &str = "/etc/sysctl.d/99-zz-nodeup.conf";
 pub const PROGRAMS: &str = "/usr/local/bin";
 pub const CNI_PLUGINS: &str = "/opt/cni/bin";
 pub const STATE: &str = "/var/lib/nodeup";
+/// Why the last apply failed. One that succeeds removes it.
+pub const LAST_ERROR: &str = "/var/lib/nodeup/last-error";
 
 /// The kubelet writes these two when it has joined.
 pub const KUBECONFIG: &str = "/var/lib/kubelet/kubeconfig";

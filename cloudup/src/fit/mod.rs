@@ -1,0 +1,1 @@
+//! Reads workloads, and holds them against each group.

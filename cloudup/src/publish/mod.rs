@@ -1,0 +1,1 @@
+//! Launch templates and the store, on AWS.

@@ -1,0 +1,1 @@
+//! Says why this node is not Ready, and what to do.

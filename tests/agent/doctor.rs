@@ -1,0 +1,1 @@
+//! `nodeup doctor --root`.

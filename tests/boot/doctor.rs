@@ -1,0 +1,1 @@
+//! A first boot that fails, and what `nodeup doctor` says of each cause.

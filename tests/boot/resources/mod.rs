@@ -1,0 +1,3 @@
+//! A node with hugepages and reservations, against `show` and `fit`.
+
+mod pods;

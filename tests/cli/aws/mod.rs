@@ -1,0 +1,1 @@
+//! What `cloudup` makes for AWS without calling it.

@@ -1,0 +1,1 @@
+//! `cloudup fit`.
