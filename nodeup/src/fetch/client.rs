@@ -85,7 +85,7 @@ impl Client {
     }
 
     /// Tells the other downloads to stop, since the apply has failed. False if the caller only stopped because it was told to.
-    pub(super) fn abandon(&self) -> bool {
+    pub fn abandon(&self) -> bool {
         !self.abandoned.swap(true, Ordering::Relaxed) || self.deadline.has_passed()
     }
 

@@ -4,6 +4,7 @@ mod archive;
 mod client;
 mod download;
 mod retry;
+mod save;
 mod stage;
 
 pub use client::Client;
