@@ -4,25 +4,34 @@
 use crate::config::UnitName;
 use crate::cri::Cri;
 use crate::deadline::Deadline;
-use crate::fetch::Client;
+use crate::doctor::api::{Api, Credential};
+use crate::doctor::{self, DEVICE_PLUGIN_SOCKET, Kubelet};
+use crate::host::Root;
 use crate::host::systemd::{self, Status};
-use crate::plan::{Probes, paths};
-use anyhow::Context;
-use std::fs;
+use crate::log;
+use crate::plan::Probes;
+use anyhow::{Context, anyhow, bail, ensure};
+use std::cell::Cell;
 use std::os::unix::net::UnixStream;
 use std::path::Path;
-use std::time::{Duration, SystemTime};
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::time::{Duration, Instant, SystemTime};
 use ureq::Agent;
-use ureq::tls::{Certificate, ClientCert, PemItem, PrivateKey, RootCerts, TlsConfig, parse_pem};
 
 /// containerd has loaded its plugins by the time that systemd calls it started.
 pub const CRI_PATIENCE: Duration = Duration::from_secs(30);
 /// Covers an API server that is itself restarting, and a certificate that is slow to be approved.
 pub const KUBELET_PATIENCE: Duration = Duration::from_secs(300);
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
-/// Opened as the container manager's last step, which is where bad reservations and policies stop a kubelet
-/// whose health endpoint already answers. It does not move with `--root-dir`.
-const DEVICE_PLUGIN_SOCKET: &str = "/var/lib/kubelet/device-plugins/kubelet.sock";
+/// A service that is well this soon costs no `systemctl` call. Far below the units' `RestartSec`.
+const UNWATCHED: Duration = Duration::from_secs(1);
+/// A join that takes longer than this is probably not going to happen.
+const SECOND_OPINION: Duration = Duration::from_secs(20);
+
+thread_local! {
+    /// Kept while the Node is awaited, so that each look costs no TLS handshake and no new token.
+    static CONNECTION: Cell<Option<Api>> = const { Cell::new(None) };
+}
 
 /// Polls `probe` while the unit's present process lives. `since` is when it was started.
 pub fn wait(
@@ -31,17 +40,43 @@ pub fn wait(
     deadline: Deadline,
     probe: impl Fn() -> anyhow::Result<()>,
 ) -> anyhow::Result<()> {
-    let process = format!("/proc/{}", Status::of(unit).main_pid);
-    let mut complaint = String::new();
-    let verdict = deadline.poll(Duration::from_millis(200), || {
-        let probed = probe().map_err(|error| complaint = format!("{error:#}"));
-        if Path::new(&process).exists() { probed.ok().map(|()| true) } else { Some(false) }
+    let _until_dropped = (*unit == UnitName::kubelet()).then(consult_doctor_meanwhile);
+    let (start, mut process, mut complaint) = (Instant::now(), None, String::new());
+    let verdict = deadline.poll(Duration::from_millis(100), || {
+        let began = Instant::now();
+        let Err(error) = probe() else { return Some(true) };
+        complaint = format!("{error:#}");
+        // A costly probe gets at most a fifth of a core, since the service needs the rest to start.
+        std::thread::sleep(deadline.cap((began.elapsed() * 4).min(Duration::from_millis(500))));
+        if start.elapsed() < UNWATCHED && !deadline.has_passed() {
+            return None;
+        }
+        let process = process.get_or_insert_with(|| format!("/proc/{}", Status::of(unit).main_pid));
+        (!Path::new(process).exists()).then_some(false)
     });
+    CONNECTION.take();
     match verdict {
         Some(true) => Ok(()),
         Some(false) => Err(systemd::failure(unit, since, "started, and then exited")),
         None => Err(systemd::failure(unit, since, &format!("runs, but {complaint}"))),
     }
+}
+
+/// Logs one verdict, so that a user need not wait out the patience for it. Ends when the sender is dropped.
+fn consult_doctor_meanwhile() -> Sender<()> {
+    let (sender, receiver) = mpsc::channel();
+    let still_waiting_after = move |pause| receiver.recv_timeout(pause) == Err(RecvTimeoutError::Timeout);
+    std::thread::spawn(move || {
+        let Ok(host) = Root::new(None) else { return };
+        while still_waiting_after(SECOND_OPINION) {
+            let findings = doctor::obstacles_to_joining(&host, Deadline::after(Some(SECOND_OPINION)));
+            if !findings.is_empty() && still_waiting_after(Duration::ZERO) {
+                findings.iter().for_each(|finding| log::warning(format!("still waiting to join: {finding}")));
+                return;
+            }
+        }
+    });
+    sender
 }
 
 pub fn containerd(probes: &Probes) -> anyhow::Result<()> {
@@ -56,8 +91,8 @@ pub fn containerd(probes: &Probes) -> anyhow::Result<()> {
 pub fn kubelet(probes: &Probes) -> anyhow::Result<()> {
     UnixStream::connect(DEVICE_PLUGIN_SOCKET).context("its container manager has not started")?;
     if let Some(url) = &probes.kubelet_health {
-        get(url, Client::tls().root_certs(RootCerts::new_with_certs(&[])).build())
-            .with_context(|| format!("{url} does not answer well"))?;
+        let agent: Agent = Agent::config_builder().proxy(None).timeout_global(Some(REQUEST_TIMEOUT)).build().into();
+        agent.get(url).call().with_context(|| format!("{url} does not answer well"))?;
     }
     Ok(())
 }
@@ -65,22 +100,20 @@ pub fn kubelet(probes: &Probes) -> anyhow::Result<()> {
 /// Asks the API server for this machine's Node, as the kubelet.
 pub fn joined(probes: &Probes) -> anyhow::Result<()> {
     let Some(url) = &probes.node else { return Ok(()) };
-    let identity = fs::read(paths::KUBELET_CERTIFICATE)
-        .context("it has not joined: check the API server's address, its CA and the bootstrap token")?;
-    let client = ClientCert::new_with_certs(&certificates(&identity), PrivateKey::from_pem(&identity)?);
-    let roots = RootCerts::new_with_certs(&certificates(&fs::read(paths::CLUSTER_CA)?));
-    get(url, Client::tls().root_certs(roots).client_cert(Some(client)).build())
-        .with_context(|| format!("its Node is not at {url}"))
-}
-
-fn certificates(pem: &[u8]) -> Vec<Certificate<'static>> {
-    let certificate = |item| if let Ok(PemItem::Certificate(certificate)) = item { Some(certificate) } else { None };
-    parse_pem(pem).filter_map(certificate).collect()
-}
-
-fn get(url: &str, tls: TlsConfig) -> anyhow::Result<()> {
-    let agent: Agent =
-        Agent::config_builder().proxy(None).timeout_global(Some(REQUEST_TIMEOUT)).tls_config(tls).build().into();
-    agent.get(url).call()?;
+    let deadline = Deadline::after(Some(REQUEST_TIMEOUT));
+    let api = match CONNECTION.take() {
+        Some(api) => api,
+        None => Api::new(&Kubelet::read(&Root::new(None)?, None)?, deadline)
+            .map_err(|finding| anyhow!("it has not joined: {}", finding.evidence))?,
+    };
+    if let Credential::BootstrapToken(_) = api.credential {
+        bail!("it has not joined: check the API server's address, its CA and the bootstrap token");
+    }
+    let name = url.rsplit('/').next().unwrap_or_default();
+    let status = api.node(name, deadline).with_context(|| format!("its Node is not at {url}"))?.status;
+    if status == 404 {
+        CONNECTION.set(Some(api));
+    }
+    ensure!(status == 200, "its Node is not at {url}: http status: {status}");
     Ok(())
 }

@@ -1,10 +1,28 @@
-use super::Output;
+use super::{NO, Output};
+use crate::deadline::Deadline;
+use crate::doctor;
 use crate::host::Root;
 use std::process::ExitCode;
+use std::time::Duration;
 
 #[derive(clap::Args)]
-pub struct Options {}
+pub struct Options {
+    /// Give up on checks that have not ended after this long
+    #[arg(long, value_name = "DURATION", default_value = "20s", value_parser = humantime::parse_duration)]
+    timeout: Duration,
+}
 
-pub fn run(_: &Root, _: &Options, _: Output) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("this build has no `doctor`")
+pub fn run(root: &Root, options: &Options, output: Output) -> anyhow::Result<ExitCode> {
+    let may_read = !root.is_live() || rustix::process::geteuid().is_root();
+    anyhow::ensure!(may_read, "only root can read the kubelet's credentials and ask containerd; run as root");
+    let findings = doctor::examine(root, Deadline::after(Some(options.timeout)));
+    let verdict = match (findings.is_empty(), root.is_live()) {
+        (false, _) => findings.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n\n"),
+        (true, true) => {
+            "This node is well: containerd and the kubelet work, and the API server has no complaint.".into()
+        }
+        (true, false) => "Nothing wrong found. Under --root, no unit was checked and no command was run.".into(),
+    };
+    output.print(&serde_json::json!({ "healthy": findings.is_empty(), "findings": findings }), [verdict])?;
+    Ok(if findings.is_empty() { ExitCode::SUCCESS } else { NO.into() })
 }

@@ -1,7 +1,7 @@
 //! One unary gRPC call on a fresh HTTP/2 connection (RFC 9113). A gRPC crate would bring an async runtime to every node.
 
 use anyhow::{Context, anyhow, bail};
-use std::io::{Read, Write};
+use std::io::{ErrorKind, Read, Write};
 use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
@@ -21,7 +21,7 @@ const MESSAGE_PREFIX: usize = 5;
 
 pub fn call(socket: &str, method: &str, request: &[u8], timeout: Duration) -> anyhow::Result<Vec<u8>> {
     let mut stream = UnixStream::connect(socket).with_context(|| format!("cannot connect to {socket}"))?;
-    stream.set_read_timeout(Some(timeout))?;
+    stream.set_read_timeout(Some(timeout.max(Duration::from_millis(1))))?;
     let headers = [
         (":method", "POST"),
         (":scheme", "http"),
@@ -52,7 +52,10 @@ fn read_reply(stream: &mut UnixStream) -> anyhow::Result<Vec<u8>> {
     let (mut decoder, mut reply) = (loona_hpack::Decoder::new(), Vec::new());
     loop {
         let mut head = [0; 9];
-        stream.read_exact(&mut head)?;
+        stream.read_exact(&mut head).map_err(|error| match error.kind() {
+            ErrorKind::WouldBlock => anyhow!("no answer came in time"),
+            _ => error.into(),
+        })?;
         let mut payload = vec![0; u32::from_be_bytes([0, head[0], head[1], head[2]]) as usize];
         stream.read_exact(&mut payload)?;
         match (head[3], head[4]) {
@@ -72,10 +75,23 @@ fn read_reply(stream: &mut UnixStream) -> anyhow::Result<Vec<u8>> {
                 match header("grpc-status").as_deref() {
                     _ if flags & END_STREAM == 0 => {}
                     Some("0") => return Ok(reply.get(MESSAGE_PREFIX..).unwrap_or_default().to_vec()),
-                    _ => bail!("{}", header("grpc-message").unwrap_or("no reason given".into())),
+                    _ => bail!("{}", unescape(&header("grpc-message").unwrap_or("no reason given".into()))),
                 }
             }
             _ => {}
         }
     }
+}
+
+/// gRPC percent-encodes a status message's `%`, line breaks and all beyond ASCII.
+fn unescape(message: &str) -> String {
+    let mut parts = message.split('%');
+    let mut bytes = parts.next().unwrap_or_default().as_bytes().to_vec();
+    for part in parts {
+        match part.split_at_checked(2).and_then(|(hex, rest)| Some((u8::from_str_radix(hex, 16).ok()?, rest))) {
+            Some((byte, rest)) => bytes.extend([&[byte], rest.as_bytes()].concat()),
+            None => bytes.extend([b"%", part.as_bytes()].concat()),
+        }
+    }
+    String::from_utf8_lossy(&bytes).into_owned()
 }

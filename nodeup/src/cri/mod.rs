@@ -2,12 +2,17 @@
 
 mod grpc;
 mod protobuf;
+mod status;
+
+pub use status::{CgroupDriver, Status};
 
 use crate::config::NodePath;
-use anyhow::{Context, ensure};
 use protobuf::{Message, field};
 use std::time::Duration;
 
+const STATUS: &str = "/runtime.v1.RuntimeService/Status";
+/// A StatusRequest whose first field is true.
+const VERBOSE: [u8; 2] = [1 << 3, 1];
 const QUICK: Duration = Duration::from_secs(10);
 /// containerd itself ends a pull that makes no progress.
 const PULL: Duration = Duration::from_secs(6 * 3600);
@@ -20,13 +25,17 @@ pub struct Image {
 
 impl Cri<'_> {
     pub fn check_runtime_ready(&self) -> anyhow::Result<()> {
-        let reply = grpc::call(self.0.as_str(), "/runtime.v1.RuntimeService/Status", &[], QUICK)?;
-        let mut conditions = Message(&reply).messages(1).flat_map(|status| status.messages(1));
-        let ready = conditions
-            .find(|condition| condition.text(1) == "RuntimeReady")
-            .context("it reports no RuntimeReady condition")?;
-        ensure!(ready.flag(2), "its runtime is not ready: {}", ready.text(4));
-        Ok(())
+        Status::read(Message(&grpc::call(self.0.as_str(), STATUS, &[], QUICK)?)).check_ready()
+    }
+
+    pub fn status(&self, timeout: Duration) -> anyhow::Result<Status> {
+        Ok(Status::read(Message(&grpc::call(self.0.as_str(), STATUS, &VERBOSE, timeout)?)))
+    }
+
+    /// The driver that the runtime tells the kubelet to use. containerd 1.x tells none.
+    pub fn cgroup_driver(&self, timeout: Duration) -> Option<CgroupDriver> {
+        let reply = grpc::call(self.0.as_str(), "/runtime.v1.RuntimeService/RuntimeConfig", &[], timeout).ok()?;
+        Message(&reply).messages(1).next().map(|linux| CgroupDriver::systemd_if(!linux.flag(1)))
     }
 
     pub fn image(&self, name: &str) -> anyhow::Result<Option<Image>> {
@@ -36,7 +45,11 @@ impl Cri<'_> {
 
     /// Uses containerd's mirrors and its own credentials, which `ctr` would not.
     pub fn pull(&self, name: &str) -> anyhow::Result<()> {
-        grpc::call(self.0.as_str(), "/runtime.v1.ImageService/PullImage", &naming(name), PULL).map(drop)
+        self.pull_within(name, PULL)
+    }
+
+    pub fn pull_within(&self, name: &str, timeout: Duration) -> anyhow::Result<()> {
+        grpc::call(self.0.as_str(), "/runtime.v1.ImageService/PullImage", &naming(name), timeout).map(drop)
     }
 }
 

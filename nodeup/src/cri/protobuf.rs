@@ -1,4 +1,4 @@
-//! The little of protobuf's wire format that three CRI calls need.
+//! The little of protobuf's wire format that a few CRI calls need.
 
 /// A length-delimited field: a string or a message.
 pub fn field(number: u8, bytes: &[u8]) -> Vec<u8> {

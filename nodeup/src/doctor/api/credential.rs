@@ -1,0 +1,79 @@
+use crate::deadline::Deadline;
+use crate::doctor::text;
+use crate::host::command;
+use anyhow::{Context, bail, ensure};
+use std::process::Stdio;
+use std::time::Duration;
+
+/// How the kubelet proves who it is.
+pub enum Credential {
+    /// Good only for asking for a certificate.
+    BootstrapToken(String),
+    /// PEM, and the file that it came from.
+    Certificate { place: String, chain: Vec<u8>, key: Vec<u8> },
+    /// A program that prints an ExecCredential with a token.
+    Exec { program: String, arguments: Vec<String>, environment: Vec<(String, String)> },
+}
+
+impl Credential {
+    pub fn bearer_token(&self, deadline: Deadline) -> anyhow::Result<Option<String>> {
+        let (program, arguments, environment) = match self {
+            Self::BootstrapToken(token) => return Ok(Some(token.clone())),
+            Self::Certificate { .. } => return Ok(None),
+            Self::Exec { program, arguments, environment } => (program, arguments, environment),
+        };
+        let mut command = command::new(program);
+        command.args(arguments).envs(environment.iter().cloned()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = command.spawn().with_context(|| format!("cannot run {program}"))?;
+        if deadline.poll(Duration::from_millis(20), || child.try_wait().transpose()).is_none() {
+            let _ = child.kill();
+            let _ = child.wait();
+            bail!("{program} was still running when the time ran out");
+        }
+        let output = child.wait_with_output()?;
+        let said = command::last_lines(&String::from_utf8_lossy(&output.stderr));
+        ensure!(output.status.success(), "{program} failed ({}):{said}", output.status);
+        let printed: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap_or_default();
+        let token = text(&printed["status"]["token"]);
+        ensure!(!token.is_empty(), "{program} printed no token");
+        Ok(Some(token.into()))
+    }
+}
+
+/// Names it without giving it away.
+impl std::fmt::Display for Credential {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::BootstrapToken(token) => match token.split_once('.') {
+                Some((id, _)) if id.len() == 6 => write!(f, "the token with the id {id}"),
+                _ => write!(f, "the token"),
+            },
+            Self::Certificate { place, .. } => write!(f, "the certificate in {place}"),
+            Self::Exec { program, .. } => write!(f, "the token from {program}"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_programs_token_is_taken_and_its_failure_is_told() {
+        let cases = [
+            (r#"echo "{\"status\":{\"token\":\"$WORD\"}}""#, Ok("given")),
+            ("echo no role >&2; exit 1", Err("no role")),
+            ("echo '{}'", Err("printed no token")),
+        ];
+        for (script, expected) in cases {
+            let environment = vec![("WORD".into(), "given".into())];
+            let exec =
+                Credential::Exec { program: "sh".into(), arguments: vec!["-c".into(), script.into()], environment };
+            match (exec.bearer_token(Deadline::after(None)), expected) {
+                (Ok(token), Ok(expected)) => assert_eq!(token.as_deref(), Some(expected)),
+                (Err(error), Err(words)) => assert!(error.to_string().contains(words), "{error}"),
+                (outcome, _) => panic!("{script}: {outcome:?}"),
+            }
+        }
+    }
+}

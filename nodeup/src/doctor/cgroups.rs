@@ -1,0 +1,58 @@
+//! The kubelet names each pod's cgroup in its driver's way, and runc must read the name in the same way.
+
+use super::{Cause, Finding, Kubelet, text};
+use crate::cri::CgroupDriver;
+use crate::host::command;
+use serde_json::Value;
+
+/// `offered` is containerd's answer to RuntimeConfig, which 1.x lacks.
+pub fn examine(kubelet: &Kubelet, containerd: &Value, offered: Option<CgroupDriver>) -> Option<Finding> {
+    let configured = CgroupDriver::systemd_if(kubelet.setting("cgroup-driver", "cgroupDriver") == Some("systemd"));
+    let gate = kubelet.config["featureGates"]["KubeletCgroupDriverFromCRI"].as_bool();
+    let adopted = offered.filter(|offered| *offered == configured || gate.unwrap_or_else(|| asks_by_default(kubelet)));
+    mismatch(configured, adopted, &containerd["containerd"]["runtimes"])
+}
+
+/// The gate is on from 1.31.
+fn asks_by_default(kubelet: &Kubelet) -> bool {
+    let version = kubelet.pid.and_then(|_| command::ask("kubelet", &["--version"]));
+    version.and_then(|text| text.split('.').nth(1)?.parse::<u32>().ok()).is_none_or(|minor| minor >= 31)
+}
+
+fn mismatch(configured: CgroupDriver, adopted: Option<CgroupDriver>, runtimes: &Value) -> Option<Finding> {
+    let kubelets = adopted.unwrap_or(configured);
+    let differs = |(name, runtime): (&String, &Value)| {
+        let option = runtime["options"]["SystemdCgroup"].as_bool();
+        // Where containerd chooses the driver, it is the judge of a runtime that says nothing.
+        let own = option.or(adopted.is_none().then_some(false)).map(CgroupDriver::systemd_if)?;
+        let evidence = format!("the kubelet uses {kubelets}, and containerd's runtime {name} uses {own}");
+        (text(&runtime["runtimeType"]) == "io.containerd.runc.v2" && own != kubelets).then_some(evidence)
+    };
+    runtimes.as_object()?.iter().find_map(differs).map(|evidence| Cause::CgroupMismatch.because(evidence))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use CgroupDriver::{Cgroupfs, Systemd};
+    use serde_json::json;
+
+    #[test]
+    fn a_mismatch_counts_only_where_the_kubelet_does_not_follow_containerd() {
+        let cases = [
+            (Systemd, None, "runc.v2", json!(true), false),
+            (Systemd, None, "runc.v2", json!(false), true),
+            (Systemd, None, "runc.v2", json!(null), true),
+            (Cgroupfs, None, "runc.v2", json!(true), true),
+            (Cgroupfs, Some(Systemd), "runc.v2", json!(true), false),
+            (Systemd, Some(Cgroupfs), "runc.v2", json!(false), false),
+            (Systemd, Some(Systemd), "runc.v2", json!(false), true),
+            (Systemd, None, "runsc.v1", json!(null), false),
+        ];
+        for (configured, adopted, kind, option, expected) in cases {
+            let runtime = json!({"runtimeType": format!("io.containerd.{kind}"), "options": {"SystemdCgroup": option}});
+            let found = mismatch(configured, adopted, &json!({"one": runtime}));
+            assert_eq!(found.is_some(), expected, "{configured} {adopted:?} {runtime}");
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! Follows the kubelet's way into the cluster, and stops at the first step that fails.
+
+use super::api::{Api, Credential, Reply};
+use super::clock::Skew;
+use super::{Cause, Finding, Kubelet, connection, items, node, services, text};
+use crate::config::UnitName;
+use crate::deadline::Deadline;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use rustls::pki_types::{CertificateSigningRequestDer, pem::PemObject};
+use serde_json::{Value, json};
+
+const REVIEWS: &str = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews";
+const REQUESTS: &str = "/apis/certificates.k8s.io/v1/certificatesigningrequests\
+    ?fieldSelector=spec.signerName%3Dkubernetes.io%2Fkube-apiserver-client-kubelet";
+
+pub fn examine(kubelet: &Kubelet, deadline: Deadline) -> Vec<Finding> {
+    follow(kubelet, deadline).unwrap_or_else(|finding| vec![finding])
+}
+
+fn follow(kubelet: &Kubelet, deadline: Deadline) -> Result<Vec<Finding>, Finding> {
+    let api = Api::new(kubelet, deadline)?;
+    let name =
+        kubelet.node_name().ok_or_else(|| Cause::Unreadable.because("this host has no name in /etc/hostname"))?;
+    let is_bootstrapping = matches!(api.credential, Credential::BootstrapToken(_));
+    let reply = if is_bootstrapping { api.post(REVIEWS, &may_i_ask(), deadline) } else { api.node(&name, deadline) };
+    let reply = reply.map_err(|error| connection::explain(&api, &error, deadline))?;
+    let skew = reply.date.as_deref().and_then(Skew::from).filter(Skew::is_harmful);
+    let mut findings = Vec::from_iter(skew.map(|skew| Cause::ClockSkew.because(skew)));
+    let answered = |cause: Cause| cause.because(answer(&api, &reply));
+    let is_from_kubernetes = reply.body["kind"].is_string();
+    match (reply.status, is_bootstrapping) {
+        (401 | 403, _) if api.is_anonymous() => {}
+        // A command's token is signed with the time.
+        (401, _) if !findings.is_empty() && matches!(api.credential, Credential::Exec { .. }) => {}
+        _ if !is_from_kubernetes => findings.push(answered(Cause::ServerFault)),
+        (401, true) => findings.push(answered(Cause::TokenRefused)),
+        (403, true) if text(&reply.body["message"]).contains("system:anonymous") => {
+            findings.push(answered(Cause::TokenRefused));
+        }
+        (200 | 201, true) if reply.body["status"]["allowed"] != true => {
+            let evidence = format!("{} is valid, but may not create certificatesigningrequests", api.credential);
+            findings.push(Cause::TokenForbidden.because(evidence));
+        }
+        // A cluster may forbid the question itself; the list of requests then tells.
+        (200 | 201 | 403, true) => findings.push(certificate_request(&api, &name, deadline)),
+        (401 | 403, false) => findings.push(answered(Cause::CredentialRefused)),
+        (404, false) if kubelet.config["registerNode"] == false => {}
+        (404, false) => findings.push(not_registered(kubelet, &name)),
+        (200, false) => findings.extend(node::examine(&reply.body)),
+        _ => findings.push(answered(Cause::ServerFault)),
+    }
+    Ok(findings)
+}
+
+fn may_i_ask() -> Value {
+    let action = json!({"group": "certificates.k8s.io", "resource": "certificatesigningrequests", "verb": "create"});
+    json!({"apiVersion": "authorization.k8s.io/v1", "kind": "SelfSubjectAccessReview", "spec": {"resourceAttributes": action}})
+}
+
+fn answer(api: &Api, reply: &Reply) -> String {
+    let message: String = text(&reply.body["message"]).chars().take(400).collect();
+    format!("to {}, {} answers {} {message}", api.credential, api.kubeconfig.server.for_log(), reply.status)
+}
+
+fn certificate_request(api: &Api, name: &str, deadline: Deadline) -> Finding {
+    let list = match api.get(REQUESTS, deadline) {
+        Ok(list) if list.status == 200 => list.body,
+        Ok(reply) if reply.status == 403 => return Cause::TokenForbidden.because(answer(api, &reply)),
+        Ok(reply) => return Cause::ServerFault.because(answer(api, &reply)),
+        Err(ureq::Error::BodyExceedsLimit(_)) => {
+            return Cause::NotApproved.because("the cluster has too many requests to search for this node's");
+        }
+        Err(error) => return connection::explain(api, &error, deadline),
+    };
+    let ours = items(&list["items"]).filter(|request| is_for(request, name));
+    let Some(request) = ours.max_by_key(|request| text(&request["metadata"]["creationTimestamp"])) else {
+        return Cause::NotRequested.because(format!("the cluster has no certificate request for {name}"));
+    };
+    let (id, made) = (text(&request["metadata"]["name"]), text(&request["metadata"]["creationTimestamp"]));
+    let condition = |kind: &str| items(&request["status"]["conditions"]).find(|condition| condition["type"] == kind);
+    match (condition("Denied"), condition("Failed"), condition("Approved")) {
+        (Some(denial), ..) => Cause::NotApproved.because(format!("{id} was denied: {}", text(&denial["message"]))),
+        (_, Some(failure), _) => Cause::NotIssued.because(format!("{id} failed: {}", text(&failure["message"]))),
+        (.., None) => Cause::NotApproved.because(format!("{id} has been pending since {made}")),
+        _ if request["status"]["certificate"].is_null() => Cause::NotIssued.because(format!("{id}, made at {made}")),
+        _ => Cause::NotRequested.because(format!("{id} was signed at about {made}, but its certificate is not here")),
+    }
+}
+
+/// Only the request's own DER names the node. The length before the name keeps `node-1` from matching `node-10`.
+fn is_for(request: &Value, node: &str) -> bool {
+    let subject = format!("system:node:{node}");
+    let wanted = [&[subject.len() as u8], subject.as_bytes()].concat();
+    let pem = BASE64_STANDARD.decode(text(&request["spec"]["request"])).unwrap_or_default();
+    CertificateSigningRequestDer::from_pem_slice(&pem).is_ok_and(|der| der.windows(wanted.len()).any(|at| at == wanted))
+}
+
+fn not_registered(kubelet: &Kubelet, name: &str) -> Finding {
+    let complaint = kubelet.pid.and_then(|_| services::last_line_with(&UnitName::kubelet(), "Unable to register node"));
+    Cause::NotRegistered.because(format!("there is no Node {name}{}", complaint.unwrap_or_default()))
+}
