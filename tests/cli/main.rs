@@ -13,6 +13,7 @@ mod limits;
 mod mistakes;
 mod project;
 mod render;
+mod resources;
 mod saved_files;
 mod secrets;
 mod show;

@@ -1,7 +1,8 @@
 use super::loaded::{Loaded, SpecFiles};
 use super::{Output, print};
 use crate::diagnostic::{Severity, suggest};
-use crate::preview::{node::Node, why};
+use crate::preview::{node::Node, profile::Profile, why};
+use crate::resolve::Group;
 use crate::source;
 use crate::spec::Spec;
 use anyhow::{Context, anyhow};
@@ -18,6 +19,9 @@ pub struct Options {
     /// Use what `nodeup facts` printed on a real node, in place of predicted facts
     #[arg(long, value_name = "FILE")]
     facts: Option<PathBuf>,
+    /// Show the node on one of the machine types that the group mixes
+    #[arg(long, value_name = "TYPE", conflicts_with_all = ["facts", "why"])]
+    machine_type: Option<String>,
     /// Show secrets
     #[arg(long)]
     reveal: bool,
@@ -55,7 +59,12 @@ pub fn run(options: &Options, output: Output) -> anyhow::Result<ExitCode> {
         let facts = source::read_bytes(path).and_then(|bytes| Ok(serde_json::from_str(&source::decode(&bytes)?)?));
         facts.with_context(|| format!("cannot read facts from {}", path.display()))
     };
-    let node = Node::new(&rendered.group, options.facts.as_ref().map(read_facts).transpose()?, options.reveal)?;
+    let (group, measured) = (&rendered.group, options.facts.as_ref().map(read_facts).transpose()?);
+    let profile = match &options.machine_type {
+        Some(name) => of_type(group, name)?,
+        None => Profile::of(group, measured.as_ref())?,
+    };
+    let node = Node::new(group, profile, measured.is_some(), options.reveal)?;
     let Some(wanted) = &options.file else { return output.print(&node, &node) };
     let matching: Vec<_> = node
         .files
@@ -73,4 +82,12 @@ pub fn run(options: &Options, output: Output) -> anyhow::Result<ExitCode> {
             ))
         }
     }
+}
+
+fn of_type(group: &Group, name: &str) -> anyhow::Result<Profile> {
+    let profiles = Profile::all(group, None)?;
+    let names: Vec<_> = profiles.iter().filter_map(|profile| profile.machine_type.as_deref()).collect();
+    let fix = if names.is_empty() { "it names none".into() } else { format!("it has {}", names.join(", ")) };
+    let found = profiles.into_iter().find(|profile| profile.machine_type.as_deref() == Some(name));
+    found.with_context(|| format!("`{name}` is not a machine type of this group; {fix}"))
 }

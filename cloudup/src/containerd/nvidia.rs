@@ -29,8 +29,12 @@ pub fn add<'a>(scope: &Scope<'a>, runtimes: &mut Runtimes<'a, '_>) -> bool {
         );
     }
     if !is_wanted(scope, &section.key("enabled")) {
+        // The spec's way to say that an operator sets them up.
+        runtimes.draft.offers_gpus =
+            section.key("enabled").flag() == Some(false) && scope.group.at("machine.gpus").is_set();
         return false;
     }
+    runtimes.draft.offers_gpus = true;
     warn_of_special_hardware(&scope.group.key("machineType"), section.key("package").is_set());
     runtimes.define("nvidia", RUNC_SHIM);
     runtimes.set_option("nvidia", "BinaryName", "/usr/bin/nvidia-container-runtime");

@@ -67,9 +67,15 @@ pub fn read(scope: &Scope, version: Version, uses_systemd: bool, finished: &Fini
     if !finished.built.findings.iter().any(|finding| finding.code == "containerd-toml-syntax") {
         check_cgroup_drivers(scope, version, uses_systemd, finished);
     }
-    let mut runtimes = finished.built.keys(&runtime_path(&["containerd", "runtimes"])).into_iter();
-    draft.requires.cgroup_v2 |= runtimes
-        .any(|name| finished.flag(&runtime_path(&["containerd", "runtimes", &name, "cgroup_writable"])) == Some(true));
+    draft.handlers.extend(finished.built.keys(&runtime_path(&["containerd", "runtimes"])));
+    // containerd 1.x drops its built-in runtime beside any in the file.
+    if draft.handlers.is_empty() || version.major > 1 {
+        draft.handlers.insert("runc".into());
+    }
+    draft.requires.cgroup_v2 |= draft
+        .handlers
+        .iter()
+        .any(|name| finished.flag(&runtime_path(&["containerd", "runtimes", name, "cgroup_writable"])) == Some(true));
 
     let has_login = |host| !finished.built.keys(&images_path(&["registry", "configs", host, "auth"])).is_empty();
     let sandbox_image = finished

@@ -4,18 +4,21 @@ mod ecr;
 mod flags;
 mod kops_fields;
 mod labels;
+mod room;
 mod settings;
+mod sizing;
+mod slices;
 mod taints;
 
 pub use ecr::is_ecr;
 pub use settings::{Origins, Settings, setting_of};
 pub use taints::Taint;
 
-use crate::diagnostic::{Diagnostic, Severity};
+use crate::diagnostic::Diagnostic;
 use crate::resolve::{Draft, Scope};
 use kubelet_rules::Minor;
 use labels::Labels;
-use nodeup::config::{Kubelet, NodePath};
+use nodeup::config::{Kernel, Kubelet, NodePath};
 use serde_json::json;
 
 /// From this release the kubelet refuses cgroup v1 unless told otherwise.
@@ -29,21 +32,28 @@ pub struct Resolved {
 
 impl Settings {
     /// Adds what depends on the rest of the group, and checks the whole.
-    pub fn finish(mut self, scope: &Scope, socket: &NodePath, has_ecr_provider: bool, draft: &mut Draft) -> Resolved {
+    pub fn finish(
+        mut self,
+        scope: &Scope,
+        socket: &NodePath,
+        kernel: &Kernel,
+        has_ecr_provider: bool,
+        draft: &mut Draft,
+    ) -> Resolved {
         self.add_endpoint(scope, socket);
         self.add_taints(scope, std::mem::take(&mut draft.taints));
         self.check_completeness(scope);
-        self.check_rules(scope);
+        self.add_slices(scope, draft);
+        let (by_machine_type, reserves_by_size) = (self.size_pods(scope), self.reserve(scope));
         self.check_kops_paths(scope, draft);
         draft.requires.cgroup_v2 |= self.flag("failCgroupV1").unwrap_or(scope.cluster.minor() >= FAILS_ON_CGROUP_V1);
         let flags = flags::resolve(scope).into_iter().chain(ecr::add(scope, has_ecr_provider, draft));
         let flags = flags.map(|(name, value)| (name.into(), value)).collect();
         let (labels, controller_labels) = labels::resolve(scope, std::mem::take(&mut draft.labels));
-        Resolved {
-            config: Kubelet { config: self.config, flags, labels, node_name: flags::node_name(scope) },
-            controller_labels,
-            origins: self.origins,
-        }
+        let (config, node_name) = (std::mem::take(&mut self.config), flags::node_name(scope));
+        let config = Kubelet { config, flags, labels, node_name, by_machine_type, reserves_by_size };
+        self.check_on_each_machine(scope, &config, kernel);
+        Resolved { config, controller_labels, origins: self.origins }
     }
 
     fn add_endpoint(&mut self, scope: &Scope, socket: &NodePath) {
@@ -81,13 +91,6 @@ impl Settings {
                 "add `serviceClusterIPRange` to the Cluster, as in 10.96.0.0/12, or set kubelet.clusterDNS",
             );
         }
-        if network.pods_use_enis && !self.config.contains_key("maxPods") {
-            scope.group.key("machineType").warn(
-                "unknown-pod-limit",
-                "this machine's limit on pod addresses is not known, so the kubelet admits 110 pods",
-                "set kubelet.maxPods to ENIs × (addresses − 1) + 2",
-            );
-        }
     }
 
     /// A spec that kops has completed names files that only kops' own nodeup writes.
@@ -103,24 +106,6 @@ impl Settings {
                 let help = "remove the field, or add the file under fileAssets";
                 scope.both.report.add(Diagnostic::warning("missing-file", message, help).at(span));
             }
-        }
-    }
-
-    fn check_rules(&self, scope: &Scope) {
-        let machine = &scope.machine;
-        let machine = kubelet_rules::Machine {
-            cpus: machine.cpu,
-            memory_bytes: machine.memory_bytes,
-            numa_nodes: machine.numa_nodes,
-        };
-        for finding in kubelet_rules::check(&self.config, scope.cluster.minor(), machine) {
-            let severity = match finding.severity {
-                kubelet_rules::Severity::Error => Severity::Error,
-                kubelet_rules::Severity::Warning => Severity::Warning,
-            };
-            let span =
-                finding.paths.iter().find_map(|path| self.origin(path)).unwrap_or(scope.both.key("kubelet").span());
-            scope.both.report.add(Diagnostic::new(severity, finding.code, finding.message, finding.help).at(span));
         }
     }
 }

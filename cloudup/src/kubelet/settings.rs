@@ -19,8 +19,6 @@ pub struct Settings {
     ranks: BTreeMap<Vec<String>, Option<(Level, usize)>>,
 }
 
-const DEFAULT_MAX_PODS: u32 = 110;
-
 impl Settings {
     /// Our defaults, then kops' fields, then `kubelet.config`.
     pub fn resolve(scope: &Scope) -> Self {
@@ -205,7 +203,6 @@ fn read_scalar(path: &[&str], scalar: &Scalar) -> Value {
 fn defaults(scope: &Scope) -> Map<String, Value> {
     let network = &scope.cluster.network;
     let eviction = json!({"memory.available": "100Mi", "nodefs.available": "10%", "nodefs.inodesFree": "5%", "imagefs.available": "10%", "imagefs.inodesFree": "5%"});
-    let eni_pods = scope.machine.eni_pods.filter(|_| network.pods_use_enis);
     let defaults = [
         ("apiVersion", json!("kubelet.config.k8s.io/v1beta1")),
         ("kind", json!("KubeletConfiguration")),
@@ -215,7 +212,6 @@ fn defaults(scope: &Scope) -> Map<String, Value> {
         ("clusterDomain", json!(network.domain)),
         ("evictionHard", eviction),
         ("logging", json!({"verbosity": 2})),
-        ("maxPods", json!(eni_pods.map(|pods| pods.min(DEFAULT_MAX_PODS)))),
         ("protectKernelDefaults", json!(true)),
         ("rotateCertificates", json!(true)),
         ("staticPodPath", json!("/etc/kubernetes/manifests")),

@@ -124,6 +124,14 @@ impl GroupDiff {
                 self.add_json("the size of new machines".into(), Some(&size(old)), Some(&size(new)));
             }
         }
+        let sizing = |side: &Side| {
+            let kubelet = &side.config.kubelet;
+            json!({"byMachineType": kubelet.by_machine_type, "reservesBySize": kubelet.reserves_by_size})
+        };
+        if sizing(old) != sizing(new) {
+            self.add_json("kubelet settings that follow the machine".into(), Some(&sizing(old)), Some(&sizing(new)));
+            restarts.insert(UnitName::kubelet());
+        }
         if old.config.requires != new.config.requires {
             self.add_json("what the host must have".into(), Some(&old.config.requires), Some(&new.config.requires));
         }

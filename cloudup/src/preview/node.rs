@@ -1,7 +1,8 @@
 //! What `show` prints.
 
-use super::capacity::{self, Resources};
 use super::hidden;
+use super::profile::Profile;
+use super::room::Room;
 use crate::kubelet::Taint;
 use crate::resolve::Group;
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -20,16 +21,23 @@ pub struct Node {
     labels: BTreeMap<String, String>,
     controller_labels: Vec<String>,
     taints: Vec<String>,
-    capacity: Resources,
-    allocatable: Resources,
-    /// The resources whose figures come from a machine type's nominal size.
-    estimated: Vec<&'static str>,
+    /// For a group that mixes types, the least of each resource.
+    #[serde(flatten)]
+    room: Room,
+    machine_types: Vec<MachineType>,
     assets: Vec<Asset>,
     software: Vec<String>,
     /// In the order that they start.
     units: Vec<UnitName>,
     pub files: Vec<File>,
     facts: HostFacts,
+}
+
+#[derive(Serialize)]
+struct MachineType {
+    name: String,
+    #[serde(flatten)]
+    room: Room,
 }
 
 #[derive(Serialize)]
@@ -52,17 +60,13 @@ pub struct File {
 }
 
 impl Node {
-    pub fn new(group: &Group, measured: Option<HostFacts>, reveal: bool) -> anyhow::Result<Self> {
+    pub fn new(group: &Group, profile: Profile, is_measured: bool, reveal: bool) -> anyhow::Result<Self> {
         let config = &group.config;
-        let is_estimate = measured.is_none() && group.machine.memory_is_nominal && group.machine.memory_bytes.is_some();
-        let facts = measured.unwrap_or(group.facts.clone());
-        let plan = plan::plan(config, &facts)?;
-        let (capacity, allocatable) = capacity::of(config, &facts);
-        let taints = config
-            .kubelet
-            .config
-            .get("registerWithTaints")
-            .and_then(|taints| serde_json::from_value::<Vec<Taint>>(taints.clone()).ok());
+        let plan = plan::plan(config, &profile.facts)?;
+        let types = if is_measured || profile.machine_type.is_some() { Vec::new() } else { Profile::all(group, None)? };
+        let machine_type = |profile: &Profile| {
+            Some(MachineType { name: profile.machine_type.clone()?, room: Room::new(profile, is_measured) })
+        };
         let asset = |asset: &nodeup::config::Asset| {
             let urls: Vec<_> = asset.urls.iter().map(|url| hidden::url(url, reveal)).collect();
             Asset { name: asset.name, url: urls.first().cloned(), urls, sha256: asset.sha256 }
@@ -83,10 +87,12 @@ impl Node {
             os: config.os,
             labels: config.kubelet.labels.clone().into_iter().chain(group.controller_labels.clone()).collect(),
             controller_labels: group.controller_labels.keys().cloned().collect(),
-            taints: taints.unwrap_or_default().iter().map(Taint::to_string).collect(),
-            capacity,
-            allocatable,
-            estimated: is_estimate.then_some("memory").into_iter().collect(),
+            taints: profile.taints.iter().map(Taint::to_string).collect(),
+            room: Room::new(&profile, is_measured),
+            machine_types: (if types.is_empty() { std::slice::from_ref(&profile) } else { &types })
+                .iter()
+                .filter_map(machine_type)
+                .collect(),
             assets: plan.assets.iter().map(asset).collect(),
             software: plan.installations.iter().map(|installation| installation.name.clone()).collect(),
             units: plan
@@ -96,16 +102,18 @@ impl Node {
                 .map(|(_, unit)| unit.clone())
                 .collect(),
             files: plan.files.iter().map(file).collect(),
-            facts,
+            facts: profile.facts,
         })
     }
 }
 
 impl fmt::Display for Node {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let resource = |(name, capacity): (&&str, &String)| {
-            let estimate = if self.estimated.contains(name) { " (an estimate)" } else { "" };
-            format!("{name:<6} {} of {capacity}{estimate}", self.allocatable[name])
+        let rooms = match &self.machine_types[..] {
+            [] | [_] => vec![("Allocatable".into(), self.room.lines())],
+            several => {
+                several.iter().map(|each| (format!("Allocatable on {}", each.name), each.room.lines())).collect()
+            }
         };
         let label = |(key, value): (&String, &String)| {
             format!(
@@ -114,8 +122,7 @@ impl fmt::Display for Node {
             )
         };
         let width = self.assets.iter().map(|asset| asset.name.as_str().len()).max().unwrap_or(0);
-        let sections: [(&str, Vec<String>); 7] = [
-            ("Allocatable", self.capacity.iter().map(resource).collect()),
+        let sections: [(&str, Vec<String>); 6] = [
             ("Labels", self.labels.iter().map(label).collect()),
             ("Taints", self.taints.clone()),
             (
@@ -135,8 +142,9 @@ impl fmt::Display for Node {
                     .collect(),
             ),
         ];
-        writeln!(f, "{}: linux/{}", self.group, self.facts.arch)?;
-        for (title, lines) in sections.iter().filter(|(_, lines)| !lines.is_empty()) {
+        writeln!(f, "{}: {}/{}", self.group, self.os, self.facts.arch)?;
+        let sections = sections.map(|(title, lines)| (title.to_owned(), lines));
+        for (title, lines) in rooms.iter().chain(&sections).filter(|(_, lines)| !lines.is_empty()) {
             writeln!(f, "\n{title}")?;
             lines.iter().try_for_each(|line| writeln!(f, "  {line}"))?;
         }

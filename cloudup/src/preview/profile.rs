@@ -3,9 +3,11 @@
 use super::capacity;
 use crate::kubelet::Taint;
 use crate::resolve::Group;
+use crate::resolve::machine::Size;
 use kubelet_rules::Quantity;
 use nodeup::config::Os;
 use nodeup::facts::HostFacts;
+use nodeup::plan::sizing;
 use serde_json::{Map, Value};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -35,16 +37,42 @@ pub struct Profile {
 impl Profile {
     /// One for each machine type of the group, or the one that was measured. Never none.
     pub fn all(group: &Group, measured: Option<&HostFacts>) -> anyhow::Result<Vec<Self>> {
-        let (config, facts) = (&group.config, measured.unwrap_or(&group.facts).clone());
-        let (capacity, allocatable) = capacity::of(config, &facts);
-        let typed = |all: capacity::Resources| {
-            all.into_iter().filter_map(|(name, amount)| Some((name.into(), amount.parse().ok()?))).collect()
-        };
-        let own = [("kubernetes.io/os".into(), "linux".into()), ("kubernetes.io/arch".into(), facts.arch.to_string())];
-        let taints =
-            config.kubelet.config.get("registerWithTaints").cloned().map(serde_json::from_value).transpose()?;
-        Ok(vec![Self {
-            machine_type: None,
+        match measured {
+            Some(facts) => Ok(vec![Self::of(group, Some(facts))?]),
+            None => group.machine.sizes.iter().map(|size| Self::new(group, size, size.fill(&group.facts))).collect(),
+        }
+    }
+
+    /// The machine that was measured, or else one with the least that any type of the group has.
+    pub fn of(group: &Group, measured: Option<&HostFacts>) -> anyhow::Result<Self> {
+        let Some(facts) = measured else { return Self::new(group, &group.machine.least(), group.facts.clone()) };
+        let named = group.machine.sizes.iter().find(|size| size.machine_type == facts.machine_type);
+        let size = Size { memory_is_nominal: false, ..named.cloned().unwrap_or_else(|| group.machine.least()) };
+        Self::new(group, &size, facts.clone())
+    }
+
+    fn new(group: &Group, size: &Size, facts: HostFacts) -> anyhow::Result<Self> {
+        let config = &group.config;
+        let kubelet = sizing::kubelet_settings(&config.kubelet, &facts);
+        let (mut capacity, mut allocatable) = capacity::of(config, &kubelet, &facts);
+        if group.offers_gpus && size.gpus > 0 {
+            for resources in [&mut capacity, &mut allocatable] {
+                resources.insert("nvidia.com/gpu".into(), capacity::count(size.gpus.into()));
+            }
+        }
+        let machine_type = facts.machine_type.clone().or(size.machine_type.clone());
+        let from_cloud = machine_type.clone().filter(|_| config.kubelet.flags.contains_key("cloud-provider"));
+        let added = [
+            (["kubernetes.io/os", "beta.kubernetes.io/os"], Some(config.os.to_string())),
+            (["kubernetes.io/arch", "beta.kubernetes.io/arch"], Some(facts.arch.to_string())),
+            (["node.kubernetes.io/instance-type", "beta.kubernetes.io/instance-type"], from_cloud),
+        ];
+        let added = added
+            .iter()
+            .flat_map(|(keys, value)| keys.iter().filter_map(move |key| Some((key.to_string(), value.clone()?))));
+        let taints = kubelet.get("registerWithTaints").cloned().map(serde_json::from_value).transpose()?;
+        Ok(Self {
+            machine_type,
             os: config.os,
             labels: config
                 .kubelet
@@ -52,16 +80,16 @@ impl Profile {
                 .clone()
                 .into_iter()
                 .chain(group.controller_labels.clone())
-                .chain(own)
+                .chain(added)
                 .collect(),
             controller_labels: group.controller_labels.keys().cloned().collect(),
             taints: taints.unwrap_or_default(),
-            capacity: typed(capacity),
-            allocatable: typed(allocatable),
-            memory_is_estimate: measured.is_none() && group.machine.memory_is_nominal,
-            kubelet: config.kubelet.config.clone(),
-            handlers: group.runtime_classes.iter().map(|class| class.handler.clone()).chain(["runc".into()]).collect(),
+            capacity,
+            allocatable,
+            memory_is_estimate: size.memory_is_nominal,
+            kubelet,
+            handlers: group.handlers.clone(),
             facts,
-        }])
+        })
     }
 }

@@ -21,7 +21,7 @@ pub fn add(scope: &Scope, draft: &mut Draft) {
     }
     // Nothing wants it: at a later boot systemd-networkd reads the file itself.
     draft.units.push(Unit::new(restart, Stage::BeforeContainerd, RESTART_SERVICE.into()));
-    if network.is_amazon_vpc || network.pods_use_enis {
+    if network.enis.is_some() {
         scope.cluster.spec.key("networking").warn(
             "unhandled-field",
             "kops keeps the image from configuring the ENIs that this network attaches, and nodeup does not",

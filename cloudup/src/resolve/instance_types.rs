@@ -20,14 +20,6 @@ pub struct InstanceType {
     pub addresses_per_eni: u32,
 }
 
-impl InstanceType {
-    /// Each interface keeps one address for itself, and two pods use the host's.
-    pub fn eni_pods(&self, addresses_per_slot: u32) -> u32 {
-        let slots = self.enis.saturating_mul(self.addresses_per_eni.saturating_sub(1));
-        slots.saturating_mul(addresses_per_slot).saturating_add(2)
-    }
-}
-
 pub static TYPES: LazyLock<BTreeMap<&str, InstanceType>> = LazyLock::new(|| {
     let row = |line: &'static str| {
         let [name, arch, cpu, memory_mib, gpus, vendor, enis, addresses] =
@@ -53,7 +45,7 @@ mod tests {
     fn every_row_of_the_table_is_read() {
         let rows = include_str!("../../data/instance-types.csv").lines().filter(|line| !line.starts_with('#'));
         assert_eq!(TYPES.len(), rows.count());
-        assert_eq!(TYPES["m5.large"].eni_pods(1), 29);
+        assert_eq!((TYPES["m5.large"].enis, TYPES["m5.large"].addresses_per_eni), (3, 10));
         assert_eq!((TYPES["g6f.large"].nvidia_gpus, TYPES["g4ad.xlarge"].nvidia_gpus), (Some(0), None));
     }
 }

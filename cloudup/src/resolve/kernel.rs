@@ -1,10 +1,9 @@
 //! Kernel modules and sysctls. The defaults are kops'.
 
-use super::{Scope, merge_by};
+use super::{Scope, hugepages, merge_by};
 use crate::diagnostic::suggest::one_of;
 use crate::kubelet::Settings;
 use crate::source::View;
-use kubelet_rules::Quantity;
 use nodeup::config::{Kernel, Sysctl};
 
 /// With `protectKernelDefaults`, the kubelet exits if any of these has another value. The last three are
@@ -86,18 +85,10 @@ pub fn resolve(scope: &Scope, kubelet: &Settings) -> Kernel {
             modules.push(module.into());
         }
     }
-    let kernel = Kernel { modules, sysctls };
-    if let Some((_, item)) = given.iter().find(|(key, _)| key == "vm.nr_hugepages")
-        && let Some(memory) = scope.machine.memory_bytes.filter(|memory| kernel.hugepage_bytes() >= *memory)
-    {
-        let [pages, memory] = [kernel.hugepage_bytes(), memory].map(Quantity::from_bytes);
-        item.error(
-            "invalid-sysctl",
-            format!("these hugepages take {pages}, and the machine has {memory}"),
-            "ask for fewer; each is 2Mi",
-        );
-    }
-    kernel
+    let by_sysctl = given.iter().find(|(key, _)| key == "vm.nr_hugepages").map(|(_, item)| item);
+    let kernel = Kernel { modules, sysctls, hugepages: hugepages::resolve(scope, by_sysctl) };
+    // Without the pages, later checks do not echo the error.
+    if hugepages::check_room(scope, &kernel, by_sysctl) { kernel } else { Kernel::default() }
 }
 
 fn reserved_node_ports(scope: &Scope) -> Option<Sysctl> {

@@ -5,37 +5,67 @@ use crate::diagnostic::suggest::{nearest, one_of};
 use crate::lock::Lock;
 use crate::source::View;
 use kubelet_rules::Quantity;
-use nodeup::config::{Arch, Config, NodeName, NodePath};
+use nodeup::config::{Arch, Config, NodeName, NodePath, Os};
 use nodeup::facts::{Distribution, HostFacts, RESOLVED_UPSTREAMS};
+use nodeup::plan::paths::KUBELET_FOLDER;
 
 /// What is left of a type's nominal memory after firmware and kernel, in thousandths. Karpenter's estimate.
 const USABLE_MEMORY: u64 = 925;
+/// The same for a root volume, after its boot partitions and the file system's own tables. A guess.
+const USABLE_STORAGE: u64 = 950;
 /// What Linux can be built for.
 const MOST_CPUS: u32 = 8192;
 const MOST_NUMA_NODES: u32 = 1024;
 /// Leaves room for GPUs that are sliced.
 const MOST_GPUS: u32 = 4096;
 
-/// Where a group mixes types, its sizes are those of the smallest.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone)]
 pub struct Machine {
+    pub os: Os,
     pub arch: Arch,
+    pub numa_nodes: Option<u32>,
+    /// `None` where nothing says.
+    pub has_nvidia: Option<bool>,
+    /// One for each type that may launch, or else one without a name.
+    pub sizes: Vec<Size>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Size {
+    pub machine_type: Option<String>,
+    /// What the table or the lock file has on that type.
+    pub known: Option<InstanceType>,
     pub cpu: Option<u32>,
     /// As the spec gives it, or else the type's nominal memory.
     pub memory_bytes: Option<u64>,
     pub memory_is_nominal: bool,
-    pub numa_nodes: Option<u32>,
-    /// `None` where nothing says.
-    pub has_nvidia: Option<bool>,
-    /// How many pods its network interfaces have addresses for.
-    pub eni_pods: Option<u32>,
+    pub gpus: u32,
+}
+
+impl Size {
+    /// What the kubelet will most likely see.
+    pub fn usable_memory(&self) -> Option<u64> {
+        let usable =
+            |bytes: u64| if self.memory_is_nominal { (bytes * USABLE_MEMORY / 1000) >> 20 << 20 } else { bytes };
+        self.memory_bytes.map(usable)
+    }
+
+    /// `facts`, on a machine of this size.
+    pub fn fill(&self, facts: &HostFacts) -> HostFacts {
+        HostFacts {
+            cpu: self.cpu,
+            memory_bytes: self.usable_memory(),
+            machine_type: self.machine_type.clone(),
+            ..facts.clone()
+        }
+    }
 }
 
 impl Machine {
     pub fn resolve(group: &View, is_aws: bool, lock: &Lock) -> Self {
         check_os(&group.key("os"));
-        let (machine, named) = (group.key("machine"), named_types(group, is_aws, lock));
-        let types = || named.iter().map(|(_, found, _)| found);
+        let (machine, listed) = (group.key("machine"), listed_types(group));
+        let named = look_up(&listed, group, is_aws, lock);
         let count = |key: &str, least: u32, most: u32| {
             let valid = |text: &str| {
                 text.parse::<u32>()
@@ -53,7 +83,7 @@ impl Machine {
                 .ok_or_else(|| "write 64Mi to 1Pi, with a unit, as in 16Gi".to_owned())
         });
         let given_arch: Option<Arch> = machine.key("arch").parse("invalid-choice", "an architecture");
-        let arch = given_arch.or(types().next().map(|found| found.arch)).unwrap_or_default();
+        let arch = given_arch.or(named.first().map(|(_, found, _)| found.arch)).unwrap_or_default();
         for (name, found, view) in named.iter().filter(|(_, found, _)| found.arch != arch) {
             let other = if given_arch.is_some() { machine.key("arch").span() } else { named[0].2.span() };
             view.conflict(
@@ -63,17 +93,43 @@ impl Machine {
                 "one group has one set of programs; give each architecture a group",
             );
         }
+        let (cpu, gpus) = (count("cpu", 1, MOST_CPUS), count("gpus", 0, MOST_GPUS).or_else(|| accelerators(group)));
+        let size = |name: Option<&str>| {
+            let known = named.iter().find(|(known, ..)| Some(*known) == name).map(|(_, found, _)| *found);
+            Size {
+                machine_type: name.map(String::from),
+                known,
+                cpu: cpu.or(known.map(|found| found.cpu)),
+                memory_bytes: memory.or(known.map(|found| u64::from(found.memory_mib) << 20)),
+                memory_is_nominal: memory.is_none() && known.is_some(),
+                // A fraction of a GPU is offered to pods as one.
+                gpus: gpus.or(known.and_then(|found| Some(found.nvidia_gpus?.max(1)))).unwrap_or(0),
+            }
+        };
         Self {
+            os: Os::Linux,
             arch,
-            cpu: count("cpu", 1, MOST_CPUS).or(types().map(|found| found.cpu).min()),
-            memory_bytes: memory.or(types().map(|found| u64::from(found.memory_mib) << 20).min()),
-            memory_is_nominal: memory.is_none(),
             numa_nodes: count("numaNodes", 1, MOST_NUMA_NODES),
-            has_nvidia: count("gpus", 0, MOST_GPUS)
-                .map(|gpus| gpus > 0)
-                .or_else(|| has_accelerator(group))
-                .or_else(|| all_have_nvidia(group, &named)),
-            eni_pods: types().map(|found| found.eni_pods(1)).min(),
+            has_nvidia: gpus.map(|gpus| gpus > 0).or_else(|| all_have_nvidia(group, &named)),
+            sizes: if listed.is_empty() {
+                vec![size(None)]
+            } else {
+                listed.iter().map(|(name, _)| size(Some(name))).collect()
+            },
+        }
+    }
+
+    /// The least that any of the group's known types has of each resource.
+    pub fn least(&self) -> Size {
+        match &self.sizes[..] {
+            [only] => only.clone(),
+            sizes => Size {
+                cpu: sizes.iter().filter_map(|size| size.cpu).min(),
+                memory_bytes: sizes.iter().filter_map(|size| size.memory_bytes).min(),
+                memory_is_nominal: sizes.iter().any(|size| size.memory_is_nominal),
+                gpus: sizes.iter().map(|size| size.gpus).min().unwrap_or(0),
+                ..Size::default()
+            },
         }
     }
 
@@ -89,17 +145,16 @@ impl Machine {
             ("flatcar", "flatcar", true),
         ];
         let guess = known.into_iter().find(|(word, ..)| image.contains(word));
-        let usable =
-            |bytes: u64| if self.memory_is_nominal { (bytes * USABLE_MEMORY / 1000) >> 20 << 20 } else { bytes };
-        HostFacts {
+        self.least().fill(&HostFacts {
+            os: config.os,
             arch: self.arch,
-            cpu: self.cpu,
-            memory_bytes: self.memory_bytes.map(usable),
+            numa_nodes: self.numa_nodes,
+            storage_bytes: root_storage(group, config),
             instance_id: (config.kubelet.node_name == NodeName::InstanceId).then(|| "i-00000000000000000".into()),
             distribution: guess.map(|(_, id, _)| Distribution::from_os_release(&format!("ID={id}"))),
             resolv_conf: guess.filter(|(.., has_resolved)| *has_resolved).map(|_| NodePath::fixed(RESOLVED_UPSTREAMS)),
             ..HostFacts::default()
-        }
+        })
     }
 }
 
@@ -113,40 +168,62 @@ fn check_os(os: &View) {
     }
 }
 
-/// The types that may launch, as far as the table knows them. A mixed-instances list replaces `machineType`.
-fn named_types<'a>(group: &View<'a>, is_aws: bool, lock: &Lock) -> Vec<Named<'a>> {
+/// The types that may launch, each once. A mixed-instances list replaces `machineType`.
+fn listed_types<'a>(group: &View<'a>) -> Vec<(&'a str, View<'a>)> {
     let mixed = group.at("mixedInstancesPolicy.instances").items();
     let views = if mixed.is_empty() { vec![group.key("machineType")] } else { mixed };
-    let mut named = Vec::new();
+    let mut listed: Vec<(&str, View)> = Vec::new();
     for view in views {
         for name in view.word().into_iter().flat_map(|list| list.split(',')).map(str::trim) {
-            if let Some(found) = TYPES.get(name).or(lock.instance_types.get(name)) {
-                named.push((name, *found, view.clone()));
-            } else if !group.key("machine").is_set() {
-                let message =
-                    format!("`{name}` is not in the table of EC2 types: it is taken as amd64, and its size as unknown");
-                match is_aws.then(|| nearest(name, TYPES.keys().copied())).flatten() {
-                    Some(meant) => view.warn(
-                        "unknown-machine-type",
-                        message,
-                        format!("did you mean `{meant}`? If not, describe it under `machine`"),
-                    ),
-                    None => view.note(
-                        "unknown-machine-type",
-                        message,
-                        "describe it, as in `machine: {arch: amd64, cpu: 4, memory: 15Gi}`",
-                    ),
-                }
+            if !listed.iter().any(|(earlier, _)| *earlier == name) {
+                listed.push((name, view.clone()));
+            }
+        }
+    }
+    listed
+}
+
+fn look_up<'a>(listed: &[(&'a str, View<'a>)], group: &View, is_aws: bool, lock: &Lock) -> Vec<Named<'a>> {
+    let mut named = Vec::new();
+    for &(name, ref view) in listed {
+        if let Some(found) = TYPES.get(name).or(lock.instance_types.get(name)) {
+            named.push((name, *found, view.clone()));
+        } else if !group.key("machine").is_set() {
+            let message =
+                format!("`{name}` is not in the table of EC2 types: it is taken as amd64, and its size as unknown");
+            match is_aws.then(|| nearest(name, TYPES.keys().copied())).flatten() {
+                Some(meant) => view.warn(
+                    "unknown-machine-type",
+                    message,
+                    format!("did you mean `{meant}`? If not, describe it under `machine`"),
+                ),
+                None => view.note(
+                    "unknown-machine-type",
+                    message,
+                    "describe it, as in `machine: {arch: amd64, cpu: 4, memory: 15Gi}`",
+                ),
             }
         }
     }
     named
 }
 
-fn has_accelerator(group: &View) -> Option<bool> {
-    let is_nvidia =
-        |accelerator: &View| accelerator.key("acceleratorType").word().is_some_and(|name| name.starts_with("nvidia"));
-    group.key("guestAccelerators").items().iter().any(is_nvidia).then_some(true)
+fn accelerators(group: &View) -> Option<u32> {
+    let count = |accelerator: &View| {
+        accelerator.key("acceleratorType").word().filter(|name| name.starts_with("nvidia"))?;
+        Some(accelerator.key("acceleratorCount").word().and_then(|count| count.parse().ok()).unwrap_or(1))
+    };
+    group.key("guestAccelerators").items().iter().filter_map(count).reduce(u32::saturating_add)
+}
+
+/// Known only if the spec sizes the root volume, and mounts no other over the kubelet's folder.
+fn root_storage(group: &View, config: &Config) -> Option<u64> {
+    let folder: NodePath = config.kubelet.flags.get("root-dir").map_or(KUBELET_FOLDER, String::as_str).parse().ok()?;
+    let mounts = group.key("volumeMounts").items();
+    let is_elsewhere = mounts.iter().filter_map(|volume| volume.key("path").word()).any(|path| folder.is_within(path));
+    let gibibytes =
+        group.key("rootVolumeSize").word()?.parse::<u16>().ok().filter(|size| *size > 0 && !is_elsewhere)?;
+    Some(((u64::from(gibibytes) << 10) * USABLE_STORAGE / 1000) << 20)
 }
 
 fn all_have_nvidia(group: &View, named: &[Named]) -> Option<bool> {

@@ -7,6 +7,7 @@ mod collisions;
 mod file_assets;
 mod hooks;
 mod host_network;
+pub mod hugepages;
 pub mod image;
 pub mod instance_types;
 mod join;
@@ -35,7 +36,7 @@ use machine::Machine;
 use network::Network;
 use nodeup::config::{Config, FORMAT_VERSION, File, Join, NodePath, Os, Requirements, Software, Unit, Version};
 use nodeup::facts::HostFacts;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use user_parts::Part;
 
 /// What all groups share.
@@ -71,6 +72,10 @@ pub struct Draft {
     pub labels: BTreeMap<String, String>,
     pub taints: Vec<kubelet::Taint>,
     pub runtime_classes: Vec<RuntimeClass>,
+    /// The names of containerd's runtimes.
+    pub handlers: BTreeSet<String>,
+    /// Whether something sets the machine's NVIDIA GPUs up for pods.
+    pub offers_gpus: bool,
     /// The keys of config.toml that the user set, and where.
     pub containerd_origins: Vec<(String, Span)>,
     /// The paths that the user chose, and where.
@@ -85,6 +90,8 @@ pub struct Group {
     /// Labels that only a controller may put on the Node.
     pub controller_labels: BTreeMap<String, String>,
     pub runtime_classes: Vec<RuntimeClass>,
+    pub handlers: BTreeSet<String>,
+    pub offers_gpus: bool,
     pub parts: Vec<Part>,
     pub compress: bool,
     pub kubelet_origins: Origins,
@@ -151,7 +158,7 @@ impl<'a> Cluster<'a> {
         file_assets::add(&scope, &mut draft);
         hooks::add(&scope, &containerd.socket, &mut draft);
         static_pods::add(&scope, &kubelet, &mut draft);
-        let kubelet = kubelet.finish(&scope, &containerd.socket, assets.has_ecr_provider, &mut draft);
+        let kubelet = kubelet.finish(&scope, &containerd.socket, &kernel, assets.has_ecr_provider, &mut draft);
 
         let config = Config {
             format_version: FORMAT_VERSION,
@@ -178,6 +185,8 @@ impl<'a> Cluster<'a> {
             compress: scope.group.key("compressUserData").is_on(),
             controller_labels: kubelet.controller_labels,
             kubelet_origins: kubelet.origins,
+            handlers: draft.handlers,
+            offers_gpus: draft.offers_gpus,
             runtime_classes: draft.runtime_classes,
             containerd_origins: draft.containerd_origins,
             claims: draft.claims,

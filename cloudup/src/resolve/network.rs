@@ -17,9 +17,18 @@ pub struct Network {
     pub domain: String,
     pub is_amazon_vpc: bool,
     pub is_cilium: bool,
-    pub pods_use_enis: bool,
+    /// Absent unless pods take their addresses from the machine's network interfaces.
+    pub enis: Option<EniUse>,
     pub needs_cni_plugins: bool,
     pub proxy: Option<Proxy>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct EniUse {
+    /// Each of an interface's slots holds 16 addresses.
+    pub delegates_prefixes: bool,
+    /// With custom networking, pods do not use the first interface.
+    pub spares_first: bool,
 }
 
 impl Network {
@@ -46,10 +55,14 @@ impl Network {
 
         let networking = spec.key("networking");
         let (is_amazon_vpc, cilium) = (networking.key("amazonvpc").is_set(), networking.key("cilium"));
-        let is_prefix_switch = |variable: &View| {
-            variable.key("name").word() == Some("ENABLE_PREFIX_DELEGATION") && variable.key("value").is_on()
+        let is_on = |name| {
+            let variables = networking.at("amazonvpc.env").items();
+            variables.iter().any(|variable| variable.key("name").word() == Some(name) && variable.key("value").is_on())
         };
-        let delegates_prefixes = networking.at("amazonvpc.env").items().iter().any(is_prefix_switch);
+        let enis = EniUse {
+            delegates_prefixes: is_on("ENABLE_PREFIX_DELEGATION"),
+            spares_first: is_on("AWS_VPC_K8S_CNI_CUSTOM_NETWORK_CFG"),
+        };
         let brings_plugins = is_amazon_vpc
             || networking.key("calico").is_set()
             || (cilium.is_set() && cilium.key("chainingMode").word() != Some("portmap"));
@@ -69,7 +82,7 @@ impl Network {
             domain: domain.into(),
             is_amazon_vpc,
             is_cilium: cilium.is_set(),
-            pods_use_enis: (is_amazon_vpc && !delegates_prefixes) || cilium.key("ipam").word() == Some("eni"),
+            enis: (is_amazon_vpc || cilium.key("ipam").word() == Some("eni")).then_some(enis),
             needs_cni_plugins: !brings_plugins,
             proxy: proxy(&spec.key("egressProxy"), spared),
         }

@@ -33,9 +33,6 @@ pub fn commit(root: &Root, folder: &StateFolder, changes: &Changes, deadline: De
         let_go(root, folder, path)?;
     }
     for (path, source) in writes {
-        if let Some(derived) = plan.derived.get(path) {
-            files::remove(&root.locate(derived)?)?;
-        }
         let place = root.locate(path)?;
         match source {
             Source::Bytes(content, mode) => files::write(&place, *mode, content),

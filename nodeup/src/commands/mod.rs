@@ -2,9 +2,11 @@
 
 mod apply;
 mod doctor;
+mod hugepages;
 mod pull;
 mod verify;
 
+use crate::config::Hugepages;
 use crate::host::Root;
 use crate::{facts, log};
 use clap::{Args, Parser, Subcommand, ValueEnum};
@@ -56,6 +58,9 @@ enum Command {
     /// Internal: what nodeup-images.service runs
     #[command(hide = true)]
     Pull(pull::Options),
+    /// Internal: what nodeup-hugepages.service runs
+    #[command(hide = true)]
+    Hugepages { pools: Vec<Hugepages> },
 }
 
 pub fn run() -> ExitCode {
@@ -69,6 +74,7 @@ pub fn run() -> ExitCode {
         Command::Verify => verify::run(&root, common.output),
         Command::Doctor(options) => doctor::run(&root, &options, common.output),
         Command::Facts => Output::Json.print(&facts::measure(&root, true)?, []).map(|()| ExitCode::SUCCESS),
+        Command::Hugepages { pools } => hugepages::run(&root, &pools),
         Command::Pull(options) => pull::run(&root, &options),
     });
     outcome.unwrap_or_else(|error| {

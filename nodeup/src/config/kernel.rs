@@ -1,5 +1,7 @@
 use super::text::{Invalid, checked_string, made_of};
+use super::{Hugepages, PageSize, is_default};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 use std::str::FromStr;
 
 #[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize)]
@@ -7,13 +9,22 @@ use std::str::FromStr;
 pub struct Kernel {
     pub modules: Vec<String>,
     pub sysctls: Vec<Sysctl>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub hugepages: Vec<Hugepages>,
 }
 
 impl Kernel {
-    /// What `vm.nr_hugepages` takes from the node's memory, at the usual page size of 2 MiB.
-    pub fn hugepage_bytes(&self) -> u64 {
-        let pages = self.sysctls.iter().find(|sysctl| sysctl.counts_hugepages());
-        pages.and_then(|sysctl| sysctl.value().parse::<u64>().ok()).unwrap_or(0).saturating_mul(2 << 20)
+    /// The bytes in pages of each size that this sets, be it by `hugepages` or by `vm.nr_hugepages`.
+    pub fn hugepage_bytes(&self, memory_bytes: Option<u64>) -> BTreeMap<PageSize, u64> {
+        let by_sysctl = self.sysctls.iter().filter(|sysctl| sysctl.counts_hugepages());
+        let by_sysctl = by_sysctl.filter_map(|sysctl| Some((PageSize::USUAL, sysctl.value().parse().ok()?)));
+        let listed = self.hugepages.iter().filter_map(|pool| Some((pool.size, pool.pages(memory_bytes)?)));
+        let mut totals = BTreeMap::new();
+        for (size, pages) in listed.chain(by_sysctl) {
+            let total: &mut u64 = totals.entry(size).or_default();
+            *total = total.saturating_add(size.bytes().saturating_mul(pages));
+        }
+        totals
     }
 }
 

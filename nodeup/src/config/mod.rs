@@ -3,6 +3,7 @@
 mod asset;
 mod digest;
 mod file;
+mod hugepages;
 mod kernel;
 mod network;
 mod path;
@@ -14,6 +15,7 @@ mod unit;
 pub use asset::{Asset, AssetName, Install};
 pub use digest::{Hashing, Sha256};
 pub use file::{Content, File};
+pub use hugepages::{Amount, Hugepages, PageSize};
 pub use kernel::{Kernel, Sysctl};
 pub use network::{HttpUrl, Proxy};
 pub use path::{Mode, NodePath};
@@ -99,6 +101,12 @@ pub struct Kubelet {
     pub labels: BTreeMap<String, String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub node_name: NodeName,
+    /// Settings that replace those of `config` on a machine of that type. Maps merge by key.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub by_machine_type: BTreeMap<String, Map<String, Value>>,
+    /// The node adds the CPU and memory that `kubeReserved` lacks, by the EKS formula.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub reserves_by_size: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize)]

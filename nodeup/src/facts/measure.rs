@@ -1,8 +1,13 @@
 use super::{Distribution, HostFacts, RESOLVED_UPSTREAMS};
 use crate::apply::images_programs;
 use crate::config::{AssetName, NodePath, Os, Version};
-use crate::host::{Root, command};
-use std::{fs, net::IpAddr, path::Path};
+use crate::host::{Root, command, memory};
+use crate::plan::paths;
+use std::{
+    fs,
+    net::IpAddr,
+    path::{Path, PathBuf},
+};
 
 /// Reads the host's facts. Asking containerd for its version starts a large program, so that is optional.
 pub fn measure(root: &Root, ask_containerd: bool) -> anyhow::Result<HostFacts> {
@@ -24,7 +29,14 @@ pub fn measure(root: &Root, ask_containerd: bool) -> anyhow::Result<HostFacts> {
     if root.is_live() {
         facts.cpu =
             read("/proc/cpuinfo").map(|text| text.lines().filter(|line| line.starts_with("processor")).count() as u32);
-        facts.memory_bytes = read("/proc/meminfo").and_then(|text| total_memory(&text));
+        facts.memory_bytes = memory::total_bytes();
+        facts.numa_nodes = memory::numa_nodes();
+        facts.hugepages = Some(memory::hugepages());
+        facts.storage_bytes = storage_bytes(&kubelet_folder(read(paths::KUBELET_UNIT).as_deref()));
+        // Only Nitro machines have their type in the firmware's tables.
+        facts.machine_type = word("/sys/class/dmi/id/product_name")
+            .filter(|_| word("/sys/class/dmi/id/sys_vendor").as_deref() == Some("Amazon EC2"))
+            .or_else(|| recorded_machine_type(&read("/run/cloud-init/instance-data.json")?));
         facts.hostname = word("/proc/sys/kernel/hostname");
         facts.instance_id = word("/var/lib/cloud/data/instance-id");
         facts.kernel_release = word("/proc/sys/kernel/osrelease");
@@ -40,9 +52,21 @@ fn only_loopback_servers(resolv_conf: &str) -> bool {
     servers.all(|server| server.trim().parse::<IpAddr>().is_ok_and(|address| address.is_loopback()))
 }
 
-fn total_memory(meminfo: &str) -> Option<u64> {
-    let line = meminfo.lines().find_map(|line| line.strip_prefix("MemTotal:"))?;
-    line.split_whitespace().next()?.parse::<u64>().ok()?.checked_mul(1024)
+fn kubelet_folder(unit: Option<&str>) -> PathBuf {
+    let flag = unit.and_then(|unit| unit.split_whitespace().find_map(|word| word.strip_prefix("--root-dir=")));
+    flag.unwrap_or(paths::KUBELET_FOLDER).into()
+}
+
+fn storage_bytes(folder: &Path) -> Option<u64> {
+    let file_system = folder.ancestors().find_map(|folder| rustix::fs::statvfs(folder).ok())?;
+    file_system.f_blocks.checked_mul(file_system.f_frsize)
+}
+
+/// cloud-init has spelt these keys both ways.
+fn recorded_machine_type(instance_data: &str) -> Option<String> {
+    let data: serde_json::Value = serde_json::from_str(instance_data).ok()?;
+    let mut places = ["meta-data/instance-type", "meta_data/instance-type", "meta_data/instance_type"].into_iter();
+    places.find_map(|place| data["ds"].pointer(&format!("/{place}"))?.as_str()).map(String::from)
 }
 
 fn version_of(containerd: &Path) -> Option<Version> {

@@ -5,8 +5,9 @@ mod measure;
 #[cfg(target_os = "linux")]
 pub(crate) use measure::measure;
 
-use crate::config::{Arch, AssetName, Family, NodePath, Os, Version};
+use crate::config::{Arch, AssetName, Family, NodePath, Os, PageSize, Version};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 
 /// Where systemd-resolved lists the real name servers.
 pub const RESOLVED_UPSTREAMS: &str = "/run/systemd/resolve/resolv.conf";
@@ -19,6 +20,13 @@ pub struct HostFacts {
     pub arch: Arch,
     pub cpu: Option<u32>,
     pub memory_bytes: Option<u64>,
+    /// The cloud's name for the machine's size, such as `m5.large`.
+    pub machine_type: Option<String>,
+    pub numa_nodes: Option<u32>,
+    /// Each size of hugepage that the kernel has, and how many are set aside now.
+    pub hugepages: Option<BTreeMap<PageSize, u64>>,
+    /// The size of the file system that holds the kubelet's folder.
+    pub storage_bytes: Option<u64>,
     pub hostname: Option<String>,
     /// The cloud's name for the machine, as cloud-init recorded it.
     pub instance_id: Option<String>,

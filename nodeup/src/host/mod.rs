@@ -3,6 +3,7 @@
 pub mod command;
 pub mod files;
 pub mod kernel;
+pub mod memory;
 pub mod packages;
 mod root;
 pub mod systemd;

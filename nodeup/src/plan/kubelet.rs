@@ -1,4 +1,4 @@
-use super::{Plan, paths, program};
+use super::{Plan, checkpoints, paths, program, sizing};
 use crate::config::{AssetName, Config, File, Join, NodeName, NodePath, POD_URL_HEADERS, Stage, Unit, UnitName};
 use crate::facts::HostFacts;
 use crate::template::Template;
@@ -7,10 +7,7 @@ use serde_json::{Map, Value, json};
 static SERVICE: Template = Template::unit(include_str!("../../../templates/linux/kubelet.service.hbs"));
 
 pub fn add(plan: &mut Plan, config: &Config, facts: &HostFacts) -> anyhow::Result<()> {
-    let mut settings = config.kubelet.config.clone();
-    if let Some(resolv_conf) = &facts.resolv_conf {
-        settings.entry("resolvConf").or_insert_with(|| resolv_conf.as_str().into());
-    }
+    let settings = sizing::kubelet_settings(&config.kubelet, facts);
     let name_override = match &config.kubelet.node_name {
         NodeName::Hostname => None,
         NodeName::InstanceId => facts.instance_id.as_ref(),
@@ -27,13 +24,12 @@ pub fn add(plan: &mut Plan, config: &Config, facts: &HostFacts) -> anyhow::Resul
     }))?;
     plan.add_unit(Unit::enabled(UnitName::kubelet(), Stage::Kubelet, service))?;
     plan.files.push(input(paths::KUBELET_CONFIG, format!("{:#}\n", json!(settings))).secret_if(has_headers));
+    plan.checkpoints = checkpoints::of(config, &settings, facts)?;
     plan.probes.kubelet_health = health_url(&settings);
 
     if let Some(join) = &config.join {
         plan.files.push(input(paths::CLUSTER_CA, join.ca_cert.clone()));
         plan.files.push(input(paths::BOOTSTRAP_KUBECONFIG, bootstrap_kubeconfig(join)).secret_if(true));
-        // The kubelet copies the server's address once, and would never see a new one.
-        plan.derived.insert(NodePath::fixed(paths::BOOTSTRAP_KUBECONFIG), NodePath::fixed(paths::KUBECONFIG));
         let name = name_override.or(facts.hostname.as_ref()).filter(|_| !is_off("registerNode"));
         let server = join.api_server.as_str().trim_end_matches('/');
         plan.probes.node = name.map(|name| format!("{server}/api/v1/nodes/{}", name.to_ascii_lowercase()));

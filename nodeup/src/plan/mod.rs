@@ -1,14 +1,17 @@
 //! The one planner. It is pure: the same Config and facts give the same Plan, in `nodeup` and in previews.
 
+mod checkpoints;
 mod containerd;
+mod hugepages;
 mod kubelet;
 pub mod paths;
 mod requirements;
+pub mod sizing;
 mod software;
 
 pub use software::Installation;
 
-use crate::config::{Asset, AssetName, Config, File, Kernel, NodePath, Proxy, Stage, Unit, UnitName};
+use crate::config::{Asset, AssetName, Config, File, Kernel, NodePath, Proxy, Sha256, Stage, Unit, UnitName};
 use crate::facts::HostFacts;
 use std::collections::BTreeMap;
 
@@ -23,8 +26,8 @@ pub struct Plan {
     /// In the order that they start.
     pub units: Vec<(Stage, UnitName)>,
     pub proxy: Option<Proxy>,
-    /// Files that others derive from one of ours, by that one, and that must go when it changes.
-    pub derived: BTreeMap<NodePath, NodePath>,
+    /// Files of the kubelet's own, which must go when their digest changes.
+    pub checkpoints: BTreeMap<NodePath, Sha256>,
     pub probes: Probes,
 }
 
@@ -39,7 +42,7 @@ pub struct Probes {
 }
 
 pub fn plan(config: &Config, facts: &HostFacts) -> anyhow::Result<Plan> {
-    anyhow::ensure!(config.os == facts.os, "the Config is for {:?}, and this host is {:?}", config.os, facts.os);
+    anyhow::ensure!(config.os == facts.os, "the Config is for {}, and this host runs {}", config.os, facts.os);
     requirements::check(&config.requires, facts)?;
     let mut plan = Plan {
         files: config.files.clone(),
@@ -52,6 +55,7 @@ pub fn plan(config: &Config, facts: &HostFacts) -> anyhow::Result<Plan> {
     plan.add_kernel_files();
     plan.add_proxy_files();
     containerd::add(&mut plan, config)?;
+    hugepages::add(&mut plan, config, facts)?;
     kubelet::add(&mut plan, config, facts)?;
     for unit in &config.units {
         plan.add_unit(unit.clone())?;
@@ -67,6 +71,11 @@ impl Plan {
     }
 
     fn add_unit(&mut self, unit: Unit) -> anyhow::Result<()> {
+        let name = unit.name.clone();
+        self.add_unit_read_by(unit, name)
+    }
+
+    fn add_unit_read_by(&mut self, unit: Unit, reader: UnitName) -> anyhow::Result<()> {
         let folder = NodePath::fixed(paths::UNITS);
         let name = &unit.name;
         for (others, relation) in [(&unit.wanted_by, "wants"), (&unit.required_by, "requires")] {
@@ -74,8 +83,7 @@ impl Plan {
                 self.links.insert(folder.join(&format!("{other}.{relation}/{name}"))?, format!("../{name}"));
             }
         }
-        self.files
-            .push(File::new(folder.join(name.as_str())?, unit.content).secret_if(unit.secret).read_by(name.clone()));
+        self.files.push(File::new(folder.join(name.as_str())?, unit.content).secret_if(unit.secret).read_by(reader));
         self.units.push((unit.stage, unit.name));
         Ok(())
     }

@@ -7,11 +7,14 @@ pub const CLUSTER_CA: &str = "/etc/kubernetes/pki/ca.crt";
 pub const BOOTSTRAP_KUBECONFIG: &str = "/etc/kubernetes/kubelet/bootstrap-kubeconfig";
 pub const PROXY_ENVIRONMENT: &str = "/etc/kubernetes/proxy.env";
 pub const UNITS: &str = "/etc/systemd/system";
+pub const KUBELET_UNIT: &str = "/etc/systemd/system/kubelet.service";
 pub const MODULES: &str = "/etc/modules-load.d/nodeup.conf";
 /// The last file by name wins at boot, and distributions keep theirs in 99-sysctl.conf.
 pub const SYSCTLS: &str = "/etc/sysctl.d/99-zz-nodeup.conf";
 pub const PROGRAMS: &str = "/usr/local/bin";
 pub const CNI_PLUGINS: &str = "/opt/cni/bin";
+/// Unless `--root-dir` names another.
+pub const KUBELET_FOLDER: &str = "/var/lib/kubelet";
 pub const STATE: &str = "/var/lib/nodeup";
 /// Why the last apply failed. One that succeeds removes it.
 pub const LAST_ERROR: &str = "/var/lib/nodeup/last-error";

@@ -1,0 +1,93 @@
+//! Holds the kubelet's finished settings against each machine of the group.
+
+use super::Settings;
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::preview::capacity;
+use crate::resolve::machine::Size;
+use crate::resolve::{Scope, hugepages};
+use kubelet_rules::Quantity;
+use nodeup::config::{Kernel, Kubelet};
+use nodeup::facts::HostFacts;
+use nodeup::plan::sizing;
+use serde_json::{Map, Value};
+
+impl Settings {
+    pub(super) fn check_on_each_machine(&self, scope: &Scope, kubelet: &Kubelet, kernel: &Kernel) {
+        let mut sizes: Vec<_> = scope.machine.sizes.iter().collect();
+        sizes.sort_by_key(|size| (size.memory_bytes.is_none(), size.memory_bytes, size.cpu));
+        let mut said = Vec::new();
+        for size in &sizes {
+            // Any count of CPUs gets some reservation, which is all that the rules ask of an unknown one.
+            let facts = HostFacts { cpu: size.cpu.or(Some(1)), ..size.fill(&HostFacts::default()) };
+            let settings = sizing::kubelet_settings(kubelet, &facts);
+            let mut found = self.break_rules(scope, &settings, size);
+            if !found
+                .iter()
+                .any(|found| ["kubelet-reserved-above-capacity", "kubelet-nothing-allocatable"].contains(&found.code))
+            {
+                found.extend(self.lack_of_memory(scope, &settings, kernel, size));
+            }
+            // What is wrong on several machines is said for the smallest.
+            found.retain(|diagnostic| !said.contains(&(diagnostic.code, diagnostic.span)));
+            for mut diagnostic in found {
+                said.push((diagnostic.code, diagnostic.span));
+                if let Some(name) = size.machine_type.as_ref().filter(|_| sizes.len() > 1) {
+                    diagnostic.message = diagnostic.message.replace("the machine has", &format!("{name} has"));
+                }
+                scope.both.report.add(diagnostic);
+            }
+        }
+    }
+
+    fn break_rules(&self, scope: &Scope, settings: &Map<String, Value>, size: &Size) -> Vec<Diagnostic> {
+        let machine = kubelet_rules::Machine {
+            cpus: size.cpu,
+            memory_bytes: size.memory_bytes,
+            numa_nodes: scope.machine.numa_nodes,
+        };
+        let diagnostic = |finding: kubelet_rules::Finding| {
+            let severity = match finding.severity {
+                kubelet_rules::Severity::Error => Severity::Error,
+                kubelet_rules::Severity::Warning => Severity::Warning,
+            };
+            let span =
+                finding.paths.iter().find_map(|path| self.origin(path)).unwrap_or(scope.both.key("kubelet").span());
+            Diagnostic::new(severity, finding.code, finding.message, finding.help).at(span)
+        };
+        kubelet_rules::check(settings, scope.cluster.minor(), machine).into_iter().map(diagnostic).collect()
+    }
+
+    /// The kubelet's own check leaves hugepages out, and ours of it knows only a type's nominal memory.
+    fn lack_of_memory(
+        &self,
+        scope: &Scope,
+        settings: &Map<String, Value>,
+        kernel: &Kernel,
+        size: &Size,
+    ) -> Option<Diagnostic> {
+        let (whole, usable) = size.memory_bytes.zip(size.usable_memory())?;
+        let pages = Quantity::from_bytes(hugepages::total(kernel, usable));
+        let taken = capacity::withheld_memory(settings, scope.machine.os, usable).checked_add(pages)?;
+        let span = match scope.both.key("hugepages").if_set() {
+            Some(field) => field.span(),
+            None => ["kubeReserved", "systemReserved", "evictionHard"]
+                .iter()
+                .find_map(|key| self.origin(&[key.to_string()]))?,
+        };
+        let parts = if pages.is_zero() {
+            "reservations and `evictionHard`"
+        } else {
+            "hugepages, reservations and `evictionHard`"
+        };
+        let (severity, has) = if taken > Quantity::from_bytes(whole) {
+            (Severity::Error, Quantity::from_bytes(whole).to_string())
+        } else {
+            let about = if size.memory_is_nominal { "about " } else { "" };
+            (Severity::Warning, format!("{about}{}", Quantity::from_bytes(usable)))
+        };
+        let message = format!("{parts} take {taken} of memory, and the machine has {has}, which leaves pods none");
+        let diagnostic =
+            Diagnostic::new(severity, "no-memory-left", message, "set less aside, or use a larger machine");
+        (taken >= Quantity::from_bytes(usable)).then(|| diagnostic.at(span))
+    }
+}

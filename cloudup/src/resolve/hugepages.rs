@@ -1,0 +1,130 @@
+//! `hugepages`, and whether each of the group's machines can spare them.
+
+use super::Scope;
+use crate::source::View;
+use kubelet_rules::Quantity;
+use nodeup::config::{Amount, Arch, Hugepages, Kernel, PageSize};
+
+/// The sizes that a usual kernel has, in KiB, then those of arm64 kernels with 64 KiB pages.
+fn sizes(arch: Arch) -> (&'static [u32], &'static [u32]) {
+    match arch {
+        Arch::Amd64 => (&[2 << 10, 1 << 20], &[]),
+        Arch::Arm64 => (&[64, 2 << 10, 32 << 10, 1 << 20], &[512 << 10, 16 << 20]),
+    }
+}
+
+pub fn usual_sizes(arch: Arch) -> impl Iterator<Item = PageSize> {
+    sizes(arch).0.iter().copied().filter_map(PageSize::from_kibibytes)
+}
+
+/// `by_sysctl` is where the spec sets `vm.nr_hugepages`.
+pub fn resolve(scope: &Scope, by_sysctl: Option<&View>) -> Vec<Hugepages> {
+    let mut pools: Vec<(Hugepages, View)> = Vec::new();
+    for item in scope.both.key("hugepages").items() {
+        let Some(pool) = read(scope, &item) else { continue };
+        let overlaps = |other: &Hugepages| {
+            other.size == pool.size && other.numa_node.zip(pool.numa_node).is_none_or(|(a, b)| a == b)
+        };
+        if let Some((_, earlier)) = pools.iter().find(|(other, _)| overlaps(other)) {
+            let help = "give each size one item, or one for each NUMA node";
+            item.conflict(earlier.span(), "duplicate-item", format!("the pages of {} are set twice", pool.size), help);
+        } else if let Some(sysctl) = by_sysctl.filter(|_| pool.size == PageSize::USUAL) {
+            let message = "vm.nr_hugepages sets the pages of 2Mi too";
+            item.conflict(sysctl.span(), "conflicting-fields", message, "remove the sysctl");
+        } else {
+            pools.push((pool, item));
+        }
+    }
+    pools.into_iter().map(|(pool, _)| pool).collect()
+}
+
+fn read(scope: &Scope, item: &View) -> Option<Hugepages> {
+    let machine = &scope.machine;
+    let size = item.required("size", "add the size of a page, as in `size: 2Mi`").check(
+        "invalid-hugepages",
+        &format!("a size of hugepage that {} has", machine.arch),
+        |text| page_size(text, machine.arch),
+    );
+    let numa_node = item.key("numaNode").check("invalid-hugepages", "a NUMA node of this machine", |text| {
+        let count = machine.numa_nodes.unwrap_or(u32::MAX);
+        let help = machine
+            .numa_nodes
+            .map_or("NUMA nodes are numbered from 0".into(), |count| format!("it has {count}, numbered from 0"));
+        text.parse().ok().filter(|node| *node < count).ok_or(help)
+    });
+    let (count, percent) = (item.key("count"), item.key("percent"));
+    let amount = match (count.is_set(), percent.is_set()) {
+        (true, false) => count.check("invalid-hugepages", "a count of pages", |text| {
+            text.parse().map(Amount::Pages).map_err(|_| "write a whole number, 0 or more")
+        }),
+        (false, true) => percent.check("invalid-hugepages", "a share of the machine's memory", |text| {
+            text.parse()
+                .ok()
+                .filter(|percent| *percent < 100)
+                .map(Amount::Percent)
+                .ok_or("write a whole number from 0 to 99")
+        }),
+        _ => {
+            item.error(
+                "invalid-hugepages",
+                "this needs exactly one of `count` and `percent`",
+                "write it as in {size: 2Mi, count: 512}",
+            );
+            None
+        }
+    };
+    let pool = Hugepages { size: size?, amount: amount?, numa_node };
+    if matches!(pool.amount, Amount::Percent(1..)) && pool.pages(machine.least().usable_memory()) == Some(0) {
+        percent.warn(
+            "no-hugepages",
+            format!("this share is less than one page of {}", pool.size),
+            "raise it, or use smaller pages",
+        );
+    }
+    Some(pool)
+}
+
+fn page_size(text: &str, arch: Arch) -> Result<PageSize, String> {
+    let (usual, rare) = sizes(arch);
+    let all = || usual.iter().chain(rare).copied().filter_map(PageSize::from_kibibytes);
+    let bytes = text.parse::<Quantity>().ok().map(|quantity| quantity.value());
+    all()
+        .find(|size| Some(size.bytes().into()) == bytes)
+        .ok_or_else(|| format!("write one of {}", all().map(|size| size.to_string()).collect::<Vec<_>>().join(", ")))
+}
+
+/// The bytes in pages of all sizes.
+pub fn total(kernel: &Kernel, memory_bytes: u64) -> u64 {
+    kernel.hugepage_bytes(Some(memory_bytes)).into_values().fold(0, u64::saturating_add)
+}
+
+/// Reports the first machine that is too small for its pages. False if there is one.
+pub fn check_room(scope: &Scope, kernel: &Kernel, by_sysctl: Option<&View>) -> bool {
+    let field = scope.both.key("hugepages");
+    for size in &scope.machine.sizes {
+        let Some((memory, usable)) = size.memory_bytes.zip(size.usable_memory()) else { continue };
+        let on_node = |node| {
+            let hugepages = kernel.hugepages.iter().filter(|pool| pool.numa_node == Some(node)).copied().collect();
+            total(&Kernel { hugepages, ..Kernel::default() }, usable)
+        };
+        let name = size.machine_type.as_deref().unwrap_or("the machine");
+        let [pages, whole] = [total(kernel, usable), memory].map(Quantity::from_bytes);
+        let node_bytes = memory / u64::from(scope.machine.numa_nodes.unwrap_or(1));
+        if pages >= whole {
+            let message = format!("these hugepages take {pages}, and {name} has {whole}");
+            match by_sysctl.filter(|_| kernel.hugepages.is_empty()) {
+                Some(sysctl) => sysctl.error("invalid-sysctl", message, "ask for fewer; each is 2Mi"),
+                None => field.error("invalid-hugepages", message, "ask for fewer, or for a `percent`"),
+            }
+            return false;
+        } else if let Some(node) =
+            kernel.hugepages.iter().filter_map(|pool| pool.numa_node).find(|node| on_node(*node) >= node_bytes)
+        {
+            let [pages, whole] = [on_node(node), node_bytes].map(Quantity::from_bytes);
+            let message = format!("NUMA node {node} gets {pages} of hugepages, and each node of {name} has {whole}");
+            field.error("invalid-hugepages", message, "ask for fewer; a `percent` is of the whole machine's memory");
+            return false;
+        }
+    }
+    true
+}

@@ -1,0 +1,11 @@
+use crate::config::Hugepages;
+use crate::host::{Root, memory};
+use crate::log;
+use anyhow::{Context, ensure};
+use std::process::ExitCode;
+
+pub fn run(root: &Root, pools: &[Hugepages]) -> anyhow::Result<ExitCode> {
+    ensure!(root.is_live(), "hugepages cannot be reserved under --root");
+    log::also_to_host();
+    memory::reserve(pools, &[]).context("the kubelet will not start").map(|()| ExitCode::SUCCESS)
+}
