@@ -64,6 +64,15 @@ impl Quantity {
         self.combined(other, self.nanos.checked_add(other.nanos)?)
     }
 
+    pub fn saturating_add(self, other: Self) -> Self {
+        self.checked_add(other).unwrap_or(self.max(other))
+    }
+
+    /// To a whole number of thousandths, away from zero, as the API server stores a pod's resources.
+    pub fn rounded_to_milli(self) -> Self {
+        self.milli_value().checked_mul(1_000_000).map_or(self, |nanos| Quantity { nanos, ..self })
+    }
+
     /// The result may be negative.
     pub fn checked_sub(self, other: Self) -> Option<Self> {
         self.combined(other, self.nanos.checked_sub(other.nanos)?)

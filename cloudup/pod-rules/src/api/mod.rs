@@ -1,0 +1,69 @@
+//! The parts of Kubernetes' objects that decide where a pod runs and with what, as their authors wrote them.
+//!
+//! Source: k8s.io/api of Kubernetes 1.36.
+
+macro_rules! objects {
+    ($($(#[$doc:meta])* $name:ident { $($(#[$attribute:meta])* $field:ident: $type:ty,)* })*) => {$(
+        $(#[$doc])*
+        #[derive(Debug, Clone, Default, serde::Deserialize)]
+        #[serde(default, rename_all = "camelCase")]
+        pub struct $name { $($(#[$attribute])* pub $field: $type,)* }
+    )*};
+}
+
+/// An enum that keeps a wrong word, so that validation can name it.
+macro_rules! choice {
+    ($name:ident: $($word:ident)*) => {
+        #[derive(Debug, Clone, Default, PartialEq, serde::Deserialize)]
+        #[serde(from = "String")]
+        pub enum $name { #[default] Unset, $($word,)* Other(String) }
+
+        impl From<String> for $name {
+            fn from(text: String) -> Self {
+                match text.as_str() { "" => Self::Unset, $(stringify!($word) => Self::$word,)* _ => Self::Other(text) }
+            }
+        }
+
+        impl $name {
+            pub fn as_str(&self) -> &str {
+                match self { Self::Unset => "", $(Self::$word => stringify!($word),)* Self::Other(text) => text }
+            }
+        }
+    };
+}
+
+mod container;
+mod pod;
+mod scheduling;
+mod security;
+mod unread;
+mod volume;
+
+pub use container::*;
+pub use pod::*;
+pub use scheduling::*;
+pub use security::*;
+pub use unread::unread_fields;
+pub use volume::*;
+
+use kubelet_rules::Quantity;
+use serde::de::{Deserialize, Deserializer, Error};
+
+pub type StringMap = std::collections::BTreeMap<String, String>;
+/// A field of which only the presence counts.
+pub type Presence = Option<serde::de::IgnoredAny>;
+
+/// The name of the newtype that a deserializer is asked for where a number will do as well as a text.
+pub const QUANTITY: &str = "Quantity";
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Amount(pub Quantity);
+
+impl<'de> Deserialize<'de> for Amount {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[derive(serde::Deserialize)]
+        #[serde(rename = "Quantity")]
+        struct Text(String);
+        Text::deserialize(deserializer)?.0.parse().map(Self).map_err(D::Error::custom)
+    }
+}

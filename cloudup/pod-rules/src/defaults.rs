@@ -1,0 +1,48 @@
+//! What the API server takes out of a pod, and what it fills in.
+
+use crate::Features;
+use crate::api::PodSpec;
+use crate::resources::{CPU, MEMORY, is_hugepages};
+
+/// Gives the fields that it dropped, each with the gate that would keep it.
+pub fn drop_disabled(spec: &mut PodSpec, features: &Features) -> Vec<(&'static str, &'static str)> {
+    let mut dropped = Vec::new();
+    if !features.pod_level_resources && spec.resources.take().is_some() {
+        dropped.push(("resources", "PodLevelResources"));
+    }
+    if !features.user_namespaces && spec.host_users.take().is_some() {
+        dropped.push(("hostUsers", "UserNamespacesSupport"));
+    }
+    if !features.proc_mount {
+        let containers = spec.containers.iter_mut().chain(&mut spec.init_containers);
+        containers
+            .flat_map(|container| &mut container.security_context.proc_mount)
+            .for_each(|it| *it = "Default".into());
+    }
+    dropped
+}
+
+/// These apply to a Pod, and not to a template.
+pub fn fill(spec: &mut PodSpec, features: &Features) {
+    for container in spec.containers.iter_mut().chain(&mut spec.init_containers) {
+        container.resources.requests.fill(container.resources.limits.iter());
+        for port in container.ports.iter_mut().filter(|port| spec.host_network && port.host_port == 0) {
+            port.host_port = port.container_port;
+        }
+    }
+    let Some(mut own) = spec.pod_level().cloned() else { return };
+    if features.since(33) {
+        let limits = spec.container_total(|resources| &resources.limits);
+        own.limits.fill(limits.iter().filter(|(name, _)| is_hugepages(name) && own.requests.get(name).is_none()));
+    }
+    if !own.limits.is_empty() {
+        let requests = spec.container_total(|resources| &resources.requests);
+        own.requests.fill(requests.iter().filter(|(name, _)| [CPU, MEMORY].contains(name)));
+        own.requests.fill(own.limits.iter().filter(|(name, _)| is_pod_level(name, features)));
+    }
+    spec.resources = Some(own);
+}
+
+pub fn is_pod_level(resource: &str, features: &Features) -> bool {
+    [CPU, MEMORY].contains(&resource) || (features.since(33) && is_hugepages(resource))
+}

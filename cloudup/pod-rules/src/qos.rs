@@ -1,0 +1,39 @@
+use crate::api::{PodSpec, Requirements};
+use crate::resources::{CPU, MEMORY};
+
+#[derive(Debug, Clone, Copy, PartialEq, serde::Serialize)]
+pub enum Qos {
+    Guaranteed,
+    Burstable,
+    BestEffort,
+}
+
+impl Qos {
+    /// Of a valid pod with its defaults in. `spec.resources` decides alone, even when it is empty.
+    pub(crate) fn of(spec: &PodSpec) -> Self {
+        let deciding: Vec<&Requirements> = match &spec.resources {
+            Some(own) => vec![own],
+            None => spec.containers.iter().chain(&spec.init_containers).map(|it| &it.resources).collect(),
+        };
+        let pairs = || {
+            deciding
+                .iter()
+                .flat_map(|it| [CPU, MEMORY].map(|name| (it.requests.nonzero(name), it.limits.nonzero(name))))
+        };
+        if pairs().all(|pair| pair == (None, None)) {
+            Self::BestEffort
+        } else if pairs().all(|(request, limit)| limit.is_some() && request == limit) {
+            Self::Guaranteed
+        } else {
+            Self::Burstable
+        }
+    }
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Guaranteed => "Guaranteed",
+            Self::Burstable => "Burstable",
+            Self::BestEffort => "BestEffort",
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! Node selectors and required node affinity, against labels of which some are not known yet.
+
+use crate::api::{NodeTerm, Operator, PodSpec, StringMap};
+use crate::{Caveat, Reason, Verdict};
+use std::collections::BTreeSet;
+
+pub const HOSTNAME: &str = "kubernetes.io/hostname";
+/// What the kubelet or the cloud's controller will add.
+const SET_AT_BOOT: [&str; 8] = [
+    HOSTNAME,
+    "topology.kubernetes.io/zone",
+    "topology.kubernetes.io/region",
+    "topology.k8s.aws/zone-id",
+    "failure-domain.beta.kubernetes.io/zone",
+    "failure-domain.beta.kubernetes.io/region",
+    "node.kubernetes.io/instance-type",
+    "beta.kubernetes.io/instance-type",
+];
+const WINDOWS_BUILD: &str = "node.kubernetes.io/windows-build";
+
+#[derive(Default)]
+pub struct Labels {
+    pub known: StringMap,
+    /// The keys of `known` that only a controller can set.
+    pub from_controller: BTreeSet<String>,
+}
+
+enum Label<'a> {
+    Known(Option<&'a str>),
+    SetAtBoot,
+}
+
+impl Labels {
+    pub(super) fn judge<'a>(&'a self, spec: &'a PodSpec, verdict: &mut Verdict<'a>) {
+        for (key, wanted) in &spec.node_selector {
+            match self.read(key, verdict) {
+                Label::Known(found) if found == Some(wanted) => {}
+                Label::Known(found) => verdict.reasons.push(Reason::Selector { key, wanted, found }),
+                Label::SetAtBoot => verdict.rest_on(Caveat::BootLabel(key)),
+            }
+        }
+        if let Some(selector) = &spec.affinity.node_affinity.required {
+            let outcome = self.best_of(&selector.node_selector_terms);
+            verdict.reasons.extend(outcome.reasons);
+            outcome.caveats.into_iter().for_each(|caveat| verdict.rest_on(caveat));
+        }
+        let spreads = spec.topology_spread_constraints.iter().filter(|it| it.is_required()).map(|it| &it.topology_key);
+        let companions = spec.affinity.pod_affinity.required.iter().map(|term| &term.topology_key);
+        for key in spreads.chain(companions).filter(|_| spec.node_name.is_empty()) {
+            if let Label::Known(None) = self.read(key, verdict) {
+                verdict.reasons.push(Reason::Topology(key));
+            }
+        }
+    }
+
+    /// The term that matches with the least doubt, or else why each does not.
+    fn best_of<'a>(&'a self, terms: &'a [NodeTerm]) -> Verdict<'a> {
+        let (mut best, mut failed) = (None::<Verdict>, Verdict::default());
+        for outcome in terms.iter().map(|term| self.term(term)) {
+            if !outcome.fits() {
+                failed.reasons.extend(outcome.reasons);
+                failed.caveats.extend(outcome.caveats.iter().filter(|it| matches!(it, Caveat::ControllerLabel(_))));
+            } else if best.as_ref().is_none_or(|best| outcome.caveats.len() < best.caveats.len()) {
+                best = Some(outcome);
+            }
+        }
+        best.unwrap_or(failed)
+    }
+
+    fn term<'a>(&'a self, term: &'a NodeTerm) -> Verdict<'a> {
+        let mut outcome = Verdict::default();
+        if !term.match_fields.is_empty() {
+            outcome.rest_on(Caveat::NodeName);
+        } else if term.match_expressions.is_empty() {
+            outcome.reasons.push(Reason::EmptyTerm);
+        }
+        for expression in &term.match_expressions {
+            match (self.read(&expression.key, &mut outcome), &expression.operator) {
+                (Label::Known(found), _) if expression.accepts(found) => {}
+                (Label::Known(found), _) => outcome.reasons.push(Reason::Affinity { expression, found }),
+                (Label::SetAtBoot, Operator::Exists) if expression.key == HOSTNAME => {}
+                (Label::SetAtBoot, Operator::DoesNotExist) if expression.key == HOSTNAME => {
+                    outcome.reasons.push(Reason::Affinity { expression, found: Some("its name") });
+                }
+                (Label::SetAtBoot, _) => outcome.rest_on(Caveat::BootLabel(&expression.key)),
+            }
+        }
+        outcome
+    }
+
+    fn read<'a>(&'a self, key: &'a str, verdict: &mut Verdict<'a>) -> Label<'a> {
+        let is_windows = || self.known.get("kubernetes.io/os").is_some_and(|os| os == "windows");
+        match self.known.get(key) {
+            Some(value) => {
+                if self.from_controller.contains(key) {
+                    verdict.rest_on(Caveat::ControllerLabel(key));
+                }
+                Label::Known(Some(value))
+            }
+            None if SET_AT_BOOT.contains(&key) || key == WINDOWS_BUILD && is_windows() => Label::SetAtBoot,
+            None => Label::Known(None),
+        }
+    }
+}
