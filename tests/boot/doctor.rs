@@ -1,1 +1,131 @@
-//! A first boot that fails, and what `nodeup doctor` says of each cause.
+//! One guest with containerd 1.7, broken by hand in one way after another.
+
+use crate::checklist::{Checklist, has, same};
+use crate::node::PATIENCE;
+use anyhow::{Result, ensure};
+use serde_json::{Value, json};
+use std::time::Duration;
+use system_tests::lab::{
+    CNI_CONFLIST, ContainerImage, DOWN_ADDRESS, Guest, GuestImage, Lab, Registry, RegistryOptions, poll,
+};
+use system_tests::programs::workspace;
+use system_tests::site::Site;
+
+const NAME: &str = "patient";
+const SANDBOX: &str = "mirrored.invalid/pause:lab";
+const KUBECONFIG: &str = "/var/lib/kubelet/kubeconfig";
+const CONFLIST: &str = "/etc/cni/net.d/10-lab.conflist";
+const CONTAINERD: &str = "/etc/containerd/config.toml";
+/// For the kubelet to report a change, and for systemd to restart it.
+const SETTLING: Duration = Duration::from_secs(120);
+
+#[test]
+#[ignore = "needs the lab: tests/lab/provision"]
+fn the_doctor_names_each_cause_on_a_real_node() -> Result<()> {
+    let lab = Lab::find()?;
+    let site = Site::start(&lab, lab.containerd("1.7")?)?;
+    let cluster = &site.control_plane;
+    let registry = Registry::start(&lab, RegistryOptions::default())?;
+    registry.push("pause", "lab", ContainerImage::Pause)?;
+    let mirrors = json!({"mirrored.invalid": {"fallback": false, "mirrors": [{"url": registry.url()}]}});
+    let rendered = site.render(&json!({"containerd": {"sandboxImage": SANDBOX, "registries": mirrors}}))?;
+    let (token_id, secret) = cluster.bootstrap_token().split_once('.').unwrap_or_default();
+    cluster.kubectl(&["delete", "--namespace=kube-system", "secret", &format!("bootstrap-token-{token_id}")])?;
+    let forwards = [&site.endpoints()[..], &[registry.endpoint()]].concat();
+    let guest = Guest::boot(&lab, GuestImage::Clean, NAME, &rendered.user_data()?, &forwards)?;
+
+    let mut list = Checklist::default();
+    list.check("a refused token is told on the serial console while the first boot still waits", || {
+        poll("the verdict", PATIENCE, || Ok(guest.console().contains("[token-refused]").then_some(())))?;
+        ensure!(!guest.console().contains(secret), "the console shows the token");
+        finds(&guest, &["token-refused"], token_id)
+    });
+    cluster.restore_bootstrap()?;
+    cluster.wait_node_ready(NAME, PATIENCE)?;
+    list.check("it joins by itself once the token exists, and is well", || {
+        finds(&guest, &[], "")?;
+        has(&guest.sh("nodeup doctor")?, "This node is well")
+    });
+
+    let server = |address: &str| format!("sed -i 's|server: .*|server: https://{address}|' {KUBECONFIG}");
+    guest.write_file("/root/other.pem", &std::fs::read(workspace().join("examples/ca.pem"))?)?;
+    let ca = "/etc/kubernetes/pki/ca.crt";
+    let mirror = "/etc/containerd/certs.d/mirrored.invalid/hosts.toml";
+    let no_image =
+        format!("sed -i s/{}/{DOWN_ADDRESS}/ {mirror}; ctr -n k8s.io images rm {SANDBOX}", registry.address());
+    let edits = [
+        ("wrong-ca", ca, format!("cp /root/other.pem {ca}"), ca),
+        ("api-server-refused", KUBECONFIG, server(DOWN_ADDRESS), DOWN_ADDRESS),
+        ("api-server-unresolved", KUBECONFIG, server("api.lab.invalid"), "api.lab.invalid"),
+        ("no-cni-plugin", "/opt/cni/bin/host-local", "rm /opt/cni/bin/host-local".into(), "host-local"),
+        ("sandbox-image-not-pullable", mirror, no_image, "connection refused"),
+    ];
+    for (code, file, edit, evidence) in edits {
+        list.check(code, || {
+            guest.sh(&format!("cp -p {file} /root/saved; {edit}"))?;
+            let found = finds(&guest, &[code], evidence);
+            guest.sh(&format!("cp -p /root/saved {file}")).and(found)
+        });
+    }
+    // Behind, and then beyond the end of the server's certificate. The kubelet is held, or it would act on the date.
+    for (shift, back, evidence) in
+        [("-3 hours", "+3 hours", "3 hours behind"), ("+60 days", "-60 days", "60 days ahead")]
+    {
+        list.check("clock-skew", || {
+            guest.sh(&format!("systemctl kill --signal=STOP kubelet; date --set '{shift}'"))?;
+            let found = finds(&guest, &["clock-skew"], evidence);
+            guest.sh(&format!("date --set '{back}'; systemctl kill --signal=CONT kubelet")).and(found)
+        });
+    }
+    list.check("no-cni-config, without the Node's echo of it", || {
+        guest.sh(&format!("rm {CONFLIST}"))?;
+        let ready = ["wait", "--for=condition=Ready=False", "--timeout=50s", "node", NAME];
+        let found = cluster.kubectl(&ready).and_then(|_| finds(&guest, &["no-cni-config"], "/etc/cni/net.d"));
+        guest.write_file(CONFLIST, CNI_CONFLIST.as_bytes()).and(found)
+    });
+    list.check("cgroup-mismatch", || {
+        let set =
+            |value| format!("sed -i '/SystemdCgroup/s/=.*/= {value}/' {CONTAINERD}; systemctl restart containerd");
+        guest.sh(&set(false))?;
+        let found = finds(&guest, &["cgroup-mismatch"], "runtime runc uses cgroupfs");
+        guest.sh(&set(true)).and(found)
+    });
+    list.check("cloud-uninitialized", || {
+        let taint = "node.cloudprovider.kubernetes.io/uninitialized=true:NoSchedule";
+        cluster.kubectl(&["taint", "node", NAME, taint])?;
+        let found = finds(&guest, &["cloud-uninitialized"], "taint");
+        cluster.kubectl(&["taint", "node", NAME, &format!("{taint}-")]).and(found)
+    });
+    list.check("with all mended, it is well again", || finds(&guest, &[], ""));
+    list.check("node-not-registered", || {
+        cluster.kubectl(&["delete", "node", NAME])?;
+        finds(&guest, &["node-not-registered"], NAME)
+    });
+    list.check("kubelet-not-running, with its last words", || {
+        let config = "/etc/kubernetes/kubelet/config.json";
+        guest.sh(&format!(r#"sed -i '1a "imageGCLowThresholdPercent": 99,' {config}; systemctl restart kubelet"#))?;
+        finds(&guest, &["kubelet-not-running"], "imageGCLowThresholdPercent")
+    });
+    list.check("containerd-not-running, with its last words", || {
+        guest.sh(&format!("echo '[broken' >>{CONTAINERD}; ! systemctl restart containerd"))?;
+        finds(&guest, &["containerd-not-running"], "failed to load TOML")
+    });
+    list.finish()?;
+    lab.passed();
+    Ok(())
+}
+
+/// The verdict comes to be these causes and no others, with `evidence` in it.
+fn finds(guest: &Guest, codes: &[&str], evidence: &str) -> Result<()> {
+    let mut last = String::new();
+    let found = poll("the verdict", SETTLING, || {
+        let output = guest.exec("nodeup doctor --output json")?;
+        let verdict: Value = serde_json::from_str(&output.stdout)?;
+        let found: Vec<_> = verdict["findings"].as_array().into_iter().flatten().map(|one| &one["code"]).collect();
+        same(output.status, if found.is_empty() { 0 } else { 3 })?;
+        println!("{}", verdict["findings"]);
+        last = output.stdout;
+        Ok((found == codes && last.contains(evidence)).then_some(()))
+    });
+    found.map_err(|error| error.context(format!("wanted {codes:?} with {evidence:?}, and the last was {last}")))
+}

@@ -5,8 +5,6 @@ use std::time::{Duration, SystemTime};
 
 /// The cluster's signer dates certificates back by this much, to allow for clocks.
 const TOLERATED: Duration = Duration::from_secs(300);
-/// The header has whole seconds, and takes a while to arrive.
-const NOISE: Duration = Duration::from_secs(5);
 const MONTHS: [&str; 12] = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
 
 pub struct Skew {
@@ -15,13 +13,9 @@ pub struct Skew {
 }
 
 impl Skew {
-    pub fn from(date: &str) -> Option<Self> {
-        let ahead = SystemTime::now().duration_since(parse(date)?);
-        Some(Self { is_ahead: ahead.is_ok(), size: ahead.unwrap_or_else(|behind| behind.duration()) })
-    }
-
-    pub fn is_measurable(&self) -> bool {
-        self.size > NOISE
+    pub fn from(theirs: SystemTime) -> Self {
+        let ahead = SystemTime::now().duration_since(theirs);
+        Self { is_ahead: ahead.is_ok(), size: ahead.unwrap_or_else(|behind| behind.duration()) }
     }
 
     pub fn is_harmful(&self) -> bool {
@@ -33,14 +27,14 @@ impl fmt::Display for Skew {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let seconds = self.size.as_secs_f64();
         let units = [(86400.0, "days"), (3600.0, "hours"), (60.0, "minutes")];
-        let (length, unit) = units.into_iter().find(|(length, _)| seconds >= 2.0 * length).unwrap_or((1.0, "seconds"));
+        let (length, unit) = units.into_iter().find(|(length, _)| seconds >= 1.9 * length).unwrap_or((1.0, "seconds"));
         let side = if self.is_ahead { "ahead of" } else { "behind" };
         write!(f, "this clock is {} {unit} {side} the API server's", (seconds / length).round() as u64)
     }
 }
 
 /// `Sun, 06 Nov 1994 08:49:37 GMT`, the one form that servers may send (RFC 9110).
-fn parse(date: &str) -> Option<SystemTime> {
+pub fn parse(date: &str) -> Option<SystemTime> {
     let [_, day, month, year, time, "GMT"] = date.split(' ').collect::<Vec<_>>()[..] else { return None };
     let month = MONTHS.iter().position(|name| *name == month)? + 1;
     humantime::parse_rfc3339(&format!("{year}-{month:02}-{day}T{time}Z")).ok()

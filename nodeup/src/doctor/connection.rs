@@ -1,9 +1,10 @@
 //! Why no answer came from the API server.
 
 use super::api::Api;
-use super::clock::Skew;
+use super::clock::{self, Skew};
 use super::{Cause, Finding};
 use crate::deadline::Deadline;
+use humantime::format_rfc3339_seconds;
 use rustls::CertificateError;
 use rustls::pki_types::UnixTime;
 use std::io::ErrorKind;
@@ -47,18 +48,9 @@ fn tls_error(error: &ureq::Error) -> Option<&rustls::Error> {
 
 fn bad_certificate(api: &Api, fault: &CertificateError, deadline: Deadline) -> Finding {
     let server = api.kubeconfig.server.for_log();
-    let date = |time: &UnixTime| {
-        // The formatter panics beyond the year 9999.
-        let seconds = time.as_secs().min(253_402_300_799);
-        humantime::format_rfc3339_seconds(SystemTime::UNIX_EPOCH + Duration::from_secs(seconds))
-    };
-    let (validity, likelier) = match fault {
-        CertificateError::ExpiredContext { not_after, .. } => {
-            (format!("ended at {}", date(not_after)), Cause::ServerCertificateOutOfDate)
-        }
-        CertificateError::NotValidYetContext { not_before, .. } => {
-            (format!("begins at {}", date(not_before)), Cause::ClockSkew)
-        }
+    let (limit, has_ended) = match fault {
+        CertificateError::ExpiredContext { not_after, .. } => (moment(not_after), true),
+        CertificateError::NotValidYetContext { not_before, .. } => (moment(not_before), false),
         CertificateError::NotValidForNameContext { .. } | CertificateError::NotValidForName => {
             return Cause::WrongName.because(format!("{server}: {fault}"));
         }
@@ -71,15 +63,26 @@ fn bad_certificate(api: &Api, fault: &CertificateError, deadline: Deadline) -> F
         }
         _ => return Cause::WrongCa.because(format!("the certificate of {server} cannot be verified: {fault}")),
     };
-    let certificate = format!("the certificate of {server} {validity}");
-    match api.unverified_date(deadline).and_then(|date| Skew::from(&date)) {
-        Some(skew) if skew.is_measurable() && (skew.is_harmful() || likelier == Cause::ClockSkew) => {
-            Cause::ClockSkew.because(format!("{skew} (which could not be verified); {certificate}"))
+    let verb = if has_ended { "ended" } else { "begins" };
+    let certificate = format!("the certificate of {server} {verb} at {}", format_rfc3339_seconds(limit));
+    match api.unverified_date(deadline).and_then(|date| clock::parse(&date)) {
+        Some(theirs) if has_ended && theirs > limit || !has_ended && theirs < limit => {
+            Cause::ServerCertificateOutOfDate.because(format!("{certificate}, by the server's own clock too"))
         }
-        Some(_) => Cause::ServerCertificateOutOfDate.because(format!("{certificate}, and the two clocks agree")),
-        None => likelier
-            .because(format!("{certificate}; it is {} here, and the server told no time", date(&UnixTime::now()))),
+        Some(theirs) => {
+            Cause::ClockSkew.because(format!("{} (which could not be verified); {certificate}", Skew::from(theirs)))
+        }
+        None => {
+            let likelier = if has_ended { Cause::ServerCertificateOutOfDate } else { Cause::ClockSkew };
+            let now = format_rfc3339_seconds(moment(&UnixTime::now()));
+            likelier.because(format!("{certificate}; it is {now} here, and the server told no time"))
+        }
     }
+}
+
+/// No later than the year 9999, beyond which it could not be printed.
+fn moment(time: &UnixTime) -> SystemTime {
+    SystemTime::UNIX_EPOCH + Duration::from_secs(time.as_secs().min(253_402_300_799))
 }
 
 #[cfg(test)]

@@ -12,6 +12,8 @@ mod kubelet;
 mod node;
 mod runtime;
 mod services;
+#[cfg(test)]
+mod tests;
 
 pub use finding::{Cause, Finding};
 pub use kubelet::Kubelet;

@@ -1,6 +1,7 @@
 //! A real Kubernetes control plane on the host's loopback.
 
 mod bootstrap;
+mod certificates;
 mod components;
 mod node;
 mod pod;
@@ -79,6 +80,11 @@ impl ControlPlane {
 
     pub fn bootstrap_token(&self) -> &str {
         &self.token
+    }
+
+    /// Creates the bootstrap token and its role bindings again, after a test has deleted any of them.
+    pub fn restore_bootstrap(&self) -> Result<()> {
+        self.apply(&bootstrap::objects(&self.token).to_string())
     }
 
     /// Runs as cluster admin. `logs` and `exec` fail: the host cannot reach a guest.

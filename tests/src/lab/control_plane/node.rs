@@ -1,6 +1,8 @@
 //! Waits for Nodes.
 
-use std::time::Duration;
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use serde_json::Value;
@@ -19,6 +21,22 @@ impl ControlPlane {
     pub fn wait_node_ready_after_reboot(&self, before: &Value, timeout: Duration) -> Result<Value> {
         let name = before["metadata"]["name"].as_str().context("`before` is not a Node")?;
         self.wait_ready_and(name, timeout, |node| boot_id(node) != boot_id(before))
+    }
+
+    /// Watches instead of polling, which would be late by its period and take CPU from a guest.
+    pub fn moment_of_ready(&self, name: &str, timeout: Duration) -> Result<Instant> {
+        let mut watch = self
+            .kubectl_command()
+            .args(["get", "nodes", "--watch", &format!("--field-selector=metadata.name={name}")])
+            .arg(r#"--output=jsonpath={.status.conditions[?(@.type=="Ready")].status}{"\n"}"#)
+            .arg(format!("--request-timeout={}s", timeout.as_secs()))
+            .stdout(Stdio::piped())
+            .spawn()?;
+        let mut states = BufReader::new(watch.stdout.take().context("kubectl has no output")?).lines();
+        let moment = states.any(|state| state.is_ok_and(|state| state == "True")).then(Instant::now);
+        let _ = watch.kill();
+        watch.wait()?;
+        moment.with_context(|| format!("waited {timeout:?} for Node {name} to be Ready"))
     }
 
     fn wait_ready_and(&self, name: &str, timeout: Duration, also: impl Fn(&Value) -> bool) -> Result<Value> {
