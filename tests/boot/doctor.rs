@@ -123,7 +123,6 @@ fn finds(guest: &Guest, codes: &[&str], evidence: &str) -> Result<()> {
         let verdict: Value = serde_json::from_str(&output.stdout)?;
         let found: Vec<_> = verdict["findings"].as_array().into_iter().flatten().map(|one| &one["code"]).collect();
         same(output.status, if found.is_empty() { 0 } else { 3 })?;
-        println!("{}", verdict["findings"]);
         last = output.stdout;
         Ok((found == codes && last.contains(evidence)).then_some(()))
     });

@@ -3,7 +3,6 @@
 use super::api::{Api, Credential, Reply};
 use super::clock::{self, Skew};
 use super::{Cause, Finding, Kubelet, connection, items, node, services, text};
-use crate::config::UnitName;
 use crate::deadline::Deadline;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use rustls::pki_types::{CertificateSigningRequestDer, pem::PemObject};
@@ -96,6 +95,6 @@ fn is_for(request: &Value, node: &str) -> bool {
 }
 
 fn not_registered(kubelet: &Kubelet, name: &str) -> Finding {
-    let complaint = kubelet.pid.and_then(|_| services::last_line_with(&UnitName::kubelet(), "Unable to register node"));
+    let complaint = kubelet.pid.and_then(|_| services::registration_error());
     Cause::NotRegistered.because(format!("there is no Node {name}{}", complaint.unwrap_or_default()))
 }

@@ -31,22 +31,30 @@ pub fn kubelet(kubelet: &Kubelet, deadline: Deadline) -> Vec<Finding> {
     vec![cause.because(last_words(&UnitName::kubelet(), what))]
 }
 
-/// From this boot, and on one line if it said nothing.
+/// Those of its last process, or else of this boot. On one line if it said nothing.
 pub fn last_words(unit: &UnitName, what: &str) -> String {
     let uptime = std::fs::read_to_string("/proc/uptime").ok().and_then(|text| text.split('.').next()?.parse().ok());
-    let boot = uptime.and_then(|seconds| SystemTime::now().checked_sub(Duration::from_secs(seconds)));
-    let failure = systemd::failure(unit, boot.unwrap_or(SystemTime::UNIX_EPOCH), what).to_string();
-    let lines: Vec<_> = failure.lines().collect();
-    match lines.split_first() {
-        Some((first, said)) if !said.is_empty() => {
-            format!("{first}\n{}", said[said.len().saturating_sub(QUOTED)..].join("\n"))
-        }
-        _ => format!("{unit} {what}, and has logged nothing since the boot"),
-    }
+    let boot = uptime.and_then(|seconds: u64| SystemTime::now().checked_sub(Duration::from_secs(seconds + 1)));
+    let boot = boot.unwrap_or(SystemTime::UNIX_EPOCH);
+    let shown =
+        command::ask("systemctl", &["show", "--value", "--property=ExecMainStartTimestampMonotonic", unit.as_str()]);
+    let started =
+        shown.and_then(|micros| micros.trim().parse().ok()).map(|micros| boot + Duration::from_micros(micros));
+    let quote = |since| {
+        let failure = systemd::failure(unit, since, what).to_string();
+        let (first, said) = failure.split_once('\n')?;
+        let said: Vec<_> = said.lines().collect();
+        Some(format!("{first}\n{}", said[said.len().saturating_sub(QUOTED)..].join("\n")))
+    };
+    let silent = || format!("{unit} {what}, and has logged nothing since the boot");
+    started.into_iter().chain([boot]).find_map(quote).unwrap_or_else(silent)
 }
 
-/// Indented, to stand under a message.
-pub fn last_line_with(unit: &UnitName, words: &str) -> Option<String> {
-    let log = command::ask("journalctl", &[&format!("--unit={unit}"), "--boot", "--lines=500", "--output=cat"])?;
-    log.lines().rfind(|line| line.contains(words)).map(command::last_lines)
+/// Why the kubelet's last try at registering failed, if it did. Indented, to stand under a message.
+pub fn registration_error() -> Option<String> {
+    let unit = format!("--unit={}", UnitName::kubelet());
+    let log = command::ask("journalctl", &[&unit, "--boot", "--lines=500", "--output=cat"])?;
+    let has_failed = |line: &&str| line.contains("Unable to register node");
+    let last_try = log.lines().rfind(|line| has_failed(line) || line.contains("Successfully registered node"));
+    last_try.filter(has_failed).map(command::last_lines)
 }
