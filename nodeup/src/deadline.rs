@@ -16,7 +16,11 @@ impl Deadline {
 
     /// `limit`, or the time left if that is less.
     pub fn cap(self, limit: Duration) -> Duration {
-        self.0.map_or(limit, |end| end.saturating_duration_since(Instant::now()).min(limit))
+        self.left().map_or(limit, |left| left.min(limit))
+    }
+
+    pub fn left(self) -> Option<Duration> {
+        self.0.map(|end| end.saturating_duration_since(Instant::now()))
     }
 
     pub fn has_passed(self) -> bool {

@@ -1,26 +1,21 @@
 //! Messages go to standard error and, on a live host, to the journal and the console too.
 
-use rustix::fs::OFlags;
-use std::fs::{File, OpenOptions};
+#[cfg(target_os = "linux")]
+mod host;
+
+#[cfg(target_os = "linux")]
+pub use host::also_to_host;
+
 use std::io::{IsTerminal, Write, stderr};
-use std::os::unix::{fs::OpenOptionsExt, net::UnixDatagram};
-use std::sync::OnceLock;
+use std::sync::{Mutex, PoisonError};
 
-struct HostSinks {
-    journal: Option<UnixDatagram>,
-    console: Option<File>,
-}
+const ERASE_LINE: &str = "\r\x1b[K";
+/// A line that wrapped could not be erased.
+const NO_WRAP: &str = "\x1b[?7l";
+const WRAP: &str = "\x1b[?7h";
 
-static HOST: OnceLock<HostSinks> = OnceLock::new();
-
-pub fn also_to_host() {
-    let journal = UnixDatagram::unbound().ok().filter(|socket| socket.connect("/run/systemd/journal/socket").is_ok());
-    // Never blocks: a serial line that nobody reads must not stop a boot.
-    let flags = (OFlags::NOCTTY | OFlags::NONBLOCK).bits() as i32;
-    let open_console = || OpenOptions::new().write(true).custom_flags(flags).open("/dev/console").ok();
-    let console = (!stderr().is_terminal()).then(open_console).flatten();
-    HOST.get_or_init(|| HostSinks { journal, console });
-}
+/// What stands below the messages on a terminal, or nothing.
+static STATUS_LINE: Mutex<String> = Mutex::new(String::new());
 
 pub fn info(message: impl AsRef<str>) {
     write(6, message.as_ref());
@@ -34,18 +29,33 @@ pub fn error(message: impl AsRef<str>) {
     write(3, &format!("error: {}", message.as_ref()));
 }
 
-/// A sink that fails is passed over: there is nowhere left to report it.
+pub fn has_status_line() -> bool {
+    stderr().is_terminal() && std::env::var_os("TERM").is_some_and(|kind| kind != "dumb")
+}
+
+/// An empty one removes it.
+pub fn status_line(text: String) {
+    to_stderr("", Some(text));
+}
+
 fn write(syslog_priority: u8, message: &str) {
     let line = format!("nodeup: {message}\n");
-    let _ = stderr().write_all(line.as_bytes());
-    let Some(host) = HOST.get() else { return };
-    if let Some(mut console) = host.console.as_ref() {
-        let _ = console.write_all(line.as_bytes());
+    to_stderr(&line, None);
+    #[cfg(target_os = "linux")]
+    host::write(syslog_priority, message, &line);
+    #[cfg(not(target_os = "linux"))]
+    let _ = syslog_priority;
+}
+
+/// A failure is passed over: there is nowhere left to report it.
+fn to_stderr(line: &str, new_status: Option<String>) {
+    let mut status = STATUS_LINE.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut text = format!("{}{line}", if status.is_empty() { "" } else { ERASE_LINE });
+    if let Some(new_status) = new_status {
+        *status = new_status;
     }
-    if let Some(journal) = &host.journal {
-        // The native protocol's counted form, which allows line breaks.
-        let head = format!("SYSLOG_IDENTIFIER=nodeup\nPRIORITY={syslog_priority}\nMESSAGE\n");
-        let length = (message.len() as u64).to_le_bytes();
-        let _ = journal.send(&[head.as_bytes(), &length, message.as_bytes(), b"\n"].concat());
+    if !status.is_empty() {
+        text.extend([NO_WRAP, &status, WRAP]);
     }
+    let _ = stderr().write_all(text.as_bytes());
 }

@@ -7,16 +7,18 @@ pub struct Sha256([u8; 32]);
 as_json_string!(Sha256);
 
 impl Sha256 {
+    pub fn hasher() -> Hasher {
+        Hasher(Context::new(&SHA256))
+    }
+
     pub fn of(bytes: &[u8]) -> Self {
-        let mut hasher = Hashing::new(io::empty());
-        hasher.context.update(bytes);
+        let mut hasher = Sha256::hasher();
+        hasher.update(bytes);
         hasher.finish()
     }
 
     pub fn of_reader(reader: impl io::Read) -> io::Result<Self> {
-        let mut hashing = Hashing::new(reader);
-        io::copy(&mut io::BufReader::with_capacity(256 << 10, &mut hashing), &mut io::sink())?;
-        Ok(hashing.finish())
+        Hashing::new(reader).finish_reading()
     }
 }
 
@@ -39,28 +41,46 @@ impl fmt::Display for Sha256 {
     }
 }
 
-/// Hashes what is read through it.
-pub struct Hashing<R> {
-    reader: R,
-    context: Context,
-}
+pub struct Hasher(Context);
 
-impl<R> Hashing<R> {
-    pub fn new(reader: R) -> Self {
-        Self { reader, context: Context::new(&SHA256) }
+impl Hasher {
+    pub fn update(&mut self, bytes: &[u8]) {
+        self.0.update(bytes);
     }
 
     pub fn finish(self) -> Sha256 {
         let mut bytes = [0; 32];
-        bytes.copy_from_slice(self.context.finish().as_ref());
+        bytes.copy_from_slice(self.0.finish().as_ref());
         Sha256(bytes)
+    }
+}
+
+/// Hashes what is read through it.
+pub struct Hashing<R> {
+    reader: R,
+    hasher: Hasher,
+}
+
+impl<R: io::Read> Hashing<R> {
+    pub fn new(reader: R) -> Self {
+        Self { reader, hasher: Sha256::hasher() }
+    }
+
+    pub fn finish(self) -> Sha256 {
+        self.hasher.finish()
+    }
+
+    /// The checksum of all that the reader has, read or not.
+    pub fn finish_reading(mut self) -> io::Result<Sha256> {
+        io::copy(&mut io::BufReader::with_capacity(128 << 10, &mut self), &mut io::sink())?;
+        Ok(self.finish())
     }
 }
 
 impl<R: io::Read> io::Read for Hashing<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.reader.read(buffer)?;
-        self.context.update(&buffer[..count]);
+        self.hasher.update(&buffer[..count]);
         Ok(count)
     }
 }

@@ -15,6 +15,50 @@ impl HttpUrl {
         uri.host().unwrap_or_default().trim_matches(['[', ']']).into()
     }
 
+    pub fn is_tls(&self) -> bool {
+        self.0.starts_with("https:")
+    }
+
+    /// The scheme, the user and password, the host and port, and the rest but for a fragment.
+    fn parts(&self) -> (&str, Option<&str>, &str, &str) {
+        let (scheme, rest) = self.0.split('#').next().unwrap_or_default().split_once("://").unwrap_or_default();
+        let (authority, rest) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
+        let (user_info, host) = authority.rsplit_once('@').map_or((None, authority), |(user, host)| (Some(user), host));
+        (scheme, user_info, host, rest)
+    }
+
+    pub fn user_info(&self) -> Option<&str> {
+        self.parts().1
+    }
+
+    fn default_port(&self) -> u16 {
+        if self.is_tls() { 443 } else { 80 }
+    }
+
+    /// The host, and the port unless it is the scheme's own.
+    pub fn host_header(&self) -> &str {
+        let host = self.parts().2;
+        host.strip_suffix(&format!(":{}", self.default_port())).unwrap_or(host)
+    }
+
+    /// `scheme://host:port`, with no password.
+    pub fn origin(&self) -> String {
+        format!("{}://{}", self.parts().0, self.host_header())
+    }
+
+    pub fn path_and_query(&self) -> String {
+        let rest = self.parts().3;
+        format!("/{}", rest.strip_prefix('/').unwrap_or(rest))
+    }
+
+    /// Whether a `no_proxy` list has its host, with no port or with its port.
+    pub fn is_spared_by(&self, no_proxy: &[String]) -> bool {
+        let port = self.0.parse::<Uri>().ok().and_then(|uri| uri.port_u16()).unwrap_or(self.default_port());
+        let (host, port) = (self.host(), format!(":{port}"));
+        let without_port = |entry: &str| entry.strip_suffix(&port).is_some_and(|entry| covers(entry, &host));
+        no_proxy.iter().any(|entry| covers(entry, &host) || without_port(entry))
+    }
+
     /// Whether it has a user's password or a query, which is where signed URLs keep their signature.
     pub fn may_hold_secret(&self) -> bool {
         self.0 != self.for_log()
@@ -32,17 +76,27 @@ impl HttpUrl {
 
     /// Where a `Location` header leads from here.
     pub fn follow(&self, location: &str) -> Result<Self, Invalid> {
-        let base = self.0.split('?').next().unwrap_or_default();
+        let base = self.0.split(['?', '#']).next().unwrap_or_default();
         let (scheme, rest) = base.split_once("://").unwrap_or_default();
-        if location.starts_with("http://") || location.starts_with("https://") {
-            location.parse()
-        } else if location.starts_with("//") {
-            format!("{scheme}:{location}").parse()
-        } else if location.starts_with('/') {
-            format!("{scheme}://{}{location}", rest.split('/').next().unwrap_or_default()).parse()
-        } else {
-            format!("{scheme}://{}/{location}", rest.rsplit_once('/').map_or(rest, |(folder, _)| folder)).parse()
+        let (authority, path) = rest.split_once('/').unwrap_or((rest, ""));
+        let first_mark = location.find([':', '/', '?', '#']).map(|at| location.split_at(at));
+        match first_mark {
+            Some((scheme, rest)) if rest.starts_with(':') => format!("{}{rest}", scheme.to_ascii_lowercase()),
+            _ if location.starts_with("//") => format!("{scheme}:{location}"),
+            _ if location.starts_with('/') => format!("{scheme}://{authority}{location}"),
+            _ if location.starts_with('?') => format!("{base}{location}"),
+            _ => {
+                let (mut folders, mut location) = (Vec::from_iter(path.split('/')), location);
+                folders.pop();
+                while let Some((dots @ ("." | ".."), rest)) = location.split_once('/') {
+                    folders.truncate(folders.len().saturating_sub(dots.len() - 1));
+                    location = rest;
+                }
+                folders.push(location);
+                format!("{scheme}://{authority}/{}", folders.join("/"))
+            }
         }
+        .parse()
     }
 }
 
@@ -77,18 +131,19 @@ impl Proxy {
         through.into_iter().chain(around).collect()
     }
 
-    /// Matches as Go does, so that nodeup, containerd and the kubelet agree.
     pub fn spares(&self, host: &str) -> bool {
-        let host = host.to_ascii_lowercase();
-        self.no_proxy.iter().any(|entry| {
-            let entry = entry.to_ascii_lowercase();
-            let suffix = entry.trim_start_matches('*');
-            entry == "*"
-                || entry == host
-                || network_holds(&entry, &host).unwrap_or(false)
-                || host.strip_suffix(suffix).is_some_and(|rest| suffix.starts_with('.') || rest.ends_with('.'))
-        })
+        self.no_proxy.iter().any(|entry| covers(entry, host))
     }
+}
+
+/// Matches as Go does, so that nodeup, containerd and the kubelet agree.
+fn covers(entry: &str, host: &str) -> bool {
+    let (entry, host) = (entry.trim_matches(['[', ']']).to_ascii_lowercase(), host.to_ascii_lowercase());
+    let suffix = entry.trim_start_matches('*');
+    entry == "*"
+        || entry == host
+        || network_holds(&entry, &host).unwrap_or(false)
+        || host.strip_suffix(suffix).is_some_and(|rest| suffix.starts_with('.') || rest.ends_with('.'))
 }
 
 fn network_holds(network: &str, host: &str) -> Option<bool> {
@@ -131,8 +186,12 @@ mod tests {
             ("//o.example/c", "https://o.example/c"),
             ("/c", "https://h.example/c"),
             ("c", "https://h.example/a/c"),
+            ("./../../c?u=http://x", "https://h.example/c?u=http://x"),
+            ("?y=2", "https://h.example/a/b?y=2"),
+            ("HTTP://o.example/c", "http://o.example/c"),
         ] {
             assert_eq!(url.follow(location).unwrap().as_str(), target);
         }
+        assert!(url.follow("ftp://o.example/c").is_err());
     }
 }

@@ -1,10 +1,13 @@
-//! Downloads. Nothing here touches a file outside the staging folder.
+//! Downloads. Nothing here touches a file outside the folder that it is given.
 
-mod archive;
 mod client;
+mod disk;
 mod download;
-mod retry;
+mod fault;
+mod http;
+mod ranges;
 mod save;
+mod sources;
 mod stage;
 
 pub use client::Client;

@@ -1,0 +1,95 @@
+//! A pool of connections for each route, so that one range after another costs no new handshake.
+
+use super::forward::AbsoluteForm;
+use super::route::Route;
+use crate::config::HttpUrl;
+use crate::fetch::fault::Fault;
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::time::Duration;
+use ureq::Agent;
+use ureq::tls::{Certificate, RootCerts, TlsConfig, TlsConfigBuilder};
+use ureq::unversioned::resolver::DefaultResolver;
+use ureq::unversioned::transport::{Connector, DefaultConnector};
+
+/// How long a connection may be silent. A slow one that still moves is never cut.
+const SILENCE: Duration = Duration::from_secs(15);
+const IDLE_CONNECTIONS: usize = 16;
+
+/// Read on the first HTTPS request, and never for plain HTTP.
+static SYSTEM_TRUST: LazyLock<Option<RootCerts>> = LazyLock::new(|| {
+    let roots = rustls_native_certs::load_native_certs().certs;
+    let roots: Vec<_> = roots.iter().map(|der| Certificate::from_der(der).to_owned()).collect();
+    (!roots.is_empty()).then(|| RootCerts::new_with_certs(&roots))
+});
+
+#[allow(deprecated, reason = "ring lacks post-quantum key exchange, but aws-lc would make every node download more")]
+pub fn tls() -> TlsConfigBuilder {
+    TlsConfig::builder().unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()))
+}
+
+struct Pool {
+    route: Route,
+    needs_trust: bool,
+    agent: Agent,
+}
+
+#[derive(Default)]
+struct Pools {
+    list: Vec<Pool>,
+    is_shut: bool,
+}
+
+#[derive(Default)]
+pub struct Agents(Mutex<Pools>);
+
+impl Agents {
+    pub fn get(&self, route: &Route, url: &HttpUrl) -> Result<Agent, Fault> {
+        let needs_trust = url.is_tls() || matches!(route, Route::Forward(proxy) if proxy.is_tls());
+        let mut pools = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if pools.is_shut {
+            return Err(Fault::lasting("it was stopped"));
+        }
+        if let Some(pool) = pools.list.iter().find(|pool| pool.route == *route && pool.needs_trust == needs_trust) {
+            return Ok(pool.agent.clone());
+        }
+        let agent = agent(route, needs_trust)?;
+        pools.list.push(Pool { route: route.clone(), needs_trust, agent: agent.clone() });
+        Ok(agent)
+    }
+
+    pub fn shut_down(&self) {
+        let mut pools = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        pools.is_shut = true;
+        pools.list.drain(..).for_each(|pool| pool.agent.shutdown());
+    }
+}
+
+fn agent(route: &Route, needs_trust: bool) -> Result<Agent, Fault> {
+    let roots = if needs_trust { SYSTEM_TRUST.clone() } else { Some(RootCerts::new_with_certs(&[])) };
+    let roots = roots.ok_or_else(|| {
+        Fault::lasting(
+            "this system has no CA certificates; install ca-certificates, or set SSL_CERT_FILE to a PEM file",
+        )
+    })?;
+    let tunnel = if let Route::Tunnel(proxy) = route { Some(ureq::Proxy::new(proxy.as_str())?) } else { None };
+    let config = Agent::config_builder()
+        .user_agent(concat!("nodeup/", env!("CARGO_PKG_VERSION")))
+        .proxy(tunnel)
+        .tls_config(tls().root_certs(roots).build())
+        .max_redirects(0)
+        .http_status_as_error(false)
+        .max_idle_connections(IDLE_CONNECTIONS)
+        .max_idle_connections_per_host(IDLE_CONNECTIONS)
+        .output_buffer_size(32 << 10)
+        .timeout_resolve(Some(SILENCE))
+        .timeout_connect(Some(SILENCE))
+        .timeout_per_read(Some(SILENCE))
+        .timeout_per_write(Some(SILENCE))
+        .build();
+    Ok(match route {
+        Route::Forward(_) => {
+            Agent::with_parts(config, DefaultConnector::new().chain(AbsoluteForm), DefaultResolver::default())
+        }
+        Route::Direct | Route::Tunnel(_) => config.into(),
+    })
+}

@@ -1,0 +1,112 @@
+//! Unpacks a release archive as it arrives. No name in it is ever used to open a file.
+
+use super::StagedFile;
+use super::area::Area;
+use super::gzip::Gunzip;
+use super::writer::Writer;
+use crate::config::{Mode, NodePath};
+use crate::fetch::download::{BUFFER_BYTES, in_units};
+use anyhow::{Context, bail, ensure};
+use std::cell::Cell;
+use std::io::{self, BufReader, Read};
+use std::path::{Component, Path};
+use tar::EntryType;
+
+const MAX_UNPACKED_BYTES: u64 = 4 << 30;
+const MAX_ENTRIES: usize = 2_000;
+/// The tar crate holds an entry's long names and attributes in memory.
+const MAX_HEADER_BYTES: u64 = 64 << 10;
+const BROKEN: &str = "it is not a whole .tar.gz archive";
+
+struct Member {
+    path: NodePath,
+    mode: Mode,
+    number: usize,
+}
+
+pub fn unpack(packed: impl Read, from: &str, into: &NodePath, area: &Area) -> anyhow::Result<Vec<StagedFile>> {
+    let unpacked = Gunzip::new(BufReader::with_capacity(BUFFER_BYTES, packed));
+    let (members, checksums) = Writer::run(area, |writer| write_members(unpacked, from, into, writer))?;
+    ensure!(!members.is_empty(), "it has no file in {from}/");
+    let staged = |Member { path, mode, number }| StagedFile {
+        path,
+        mode,
+        sha256: checksums[number],
+        waiting_at: area.path_of(number),
+    };
+    Ok(members.into_iter().map(staged).collect())
+}
+
+fn write_members(unpacked: impl Read, from: &str, into: &NodePath, mut writer: Writer) -> anyhow::Result<Vec<Member>> {
+    let allowance = Cell::new(MAX_HEADER_BYTES);
+    let mut archive = tar::Archive::new(Rationed { reader: unpacked, allowance: &allowance });
+    let mut members: Vec<Member> = Vec::new();
+    for (index, entry) in archive.entries()?.enumerate() {
+        let mut entry = entry.context(BROKEN)?;
+        let (name, kind, size) = (entry.path()?.into_owned(), entry.header().entry_type(), entry.size());
+        ensure!(index < MAX_ENTRIES, "it is over the limit of {MAX_ENTRIES} entries");
+        ensure!(
+            entry.raw_file_position().saturating_add(size) <= MAX_UNPACKED_BYTES,
+            "it unpacks to over the limit of {}",
+            in_units(MAX_UNPACKED_BYTES)
+        );
+        allowance.set(size + MAX_HEADER_BYTES);
+        if matches!(kind, EntryType::Directory | EntryType::XGlobalHeader) {
+            continue;
+        }
+        let Some(path) = destination(&name, from, into)? else { continue };
+        let member = match (kind, entry.link_name()?) {
+            (EntryType::Regular, _) => {
+                let mode = if entry.header().mode()? & 0o111 == 0 { Mode::PUBLIC } else { Mode::PROGRAM };
+                Member { path, mode, number: writer.add(mode, &mut entry, size).context(BROKEN)? }
+            }
+            // A link becomes a copy of its target, so it cannot point anywhere else.
+            (EntryType::Link | EntryType::Symlink, Some(target)) => {
+                let target =
+                    if kind == EntryType::Symlink { name.with_file_name(target.as_ref()) } else { target.into_owned() };
+                let target = destination(&target, from, into)?;
+                let Some(twin) = members.iter().find(|member| Some(&member.path) == target.as_ref()) else {
+                    bail!("its entry {} links to no earlier file of the archive", name.display())
+                };
+                Member { path, ..*twin }
+            }
+            _ => bail!("its entry {} is neither a file, a folder nor a link", name.display()),
+        };
+        members.retain(|earlier| earlier.path != member.path);
+        members.push(member);
+    }
+    Ok(members)
+}
+
+/// Allows the rest of one entry and the header of the next.
+struct Rationed<'a, R> {
+    reader: R,
+    allowance: &'a Cell<u64>,
+}
+
+impl<R: Read> Read for Rationed<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.reader.read(buffer)?;
+        let too_long = || io::Error::other(format!("a header is over the limit of {}", in_units(MAX_HEADER_BYTES)));
+        self.allowance.set(self.allowance.get().checked_sub(count as u64).ok_or_else(too_long)?);
+        Ok(count)
+    }
+}
+
+/// Where an entry goes, or `None` if it is not in the part that is wanted.
+fn destination(name: &Path, from: &str, into: &NodePath) -> anyhow::Result<Option<NodePath>> {
+    let mut parts = Vec::new();
+    for component in name.components() {
+        match component {
+            Component::Normal(part) => parts.push(part.to_string_lossy()),
+            Component::CurDir => {}
+            _ => bail!("its entry {} would land outside {into}", name.display()),
+        }
+    }
+    let name = parts.join("/");
+    // The `cri-containerd` bundles hold a whole file system.
+    let name = name.strip_prefix("usr/local/").unwrap_or(&name);
+    let relative =
+        if from.is_empty() { Some(name) } else { name.strip_prefix(from).and_then(|rest| rest.strip_prefix('/')) };
+    Ok(relative.filter(|relative| !relative.is_empty()).map(|relative| into.join(relative)).transpose()?)
+}

@@ -1,0 +1,75 @@
+//! The folder for one attempt at one asset. Its files are synced in the background, and a failure removes them.
+
+use crate::config::Mode;
+use crate::fetch::disk::unwritable;
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, SyncSender};
+
+/// A large file is synced as it grows, so that little is left to wait for at its end.
+const SYNC_EVERY_BYTES: usize = 16 << 20;
+/// Bounds the open files when the disk is slower than the network.
+const UNSYNCED_FILES: usize = 32;
+
+pub struct Area<'a> {
+    folder: &'a Path,
+    to_sync: SyncSender<File>,
+}
+
+pub struct NewFile<'a> {
+    pub file: File,
+    unsynced: usize,
+    area: &'a Area<'a>,
+}
+
+impl Area<'_> {
+    pub fn fill<T>(parent: &Path, work: impl FnOnce(&Area) -> anyhow::Result<T>) -> anyhow::Result<T> {
+        let mut builder = tempfile::Builder::new();
+        // Programs wait here before their checksum is known.
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+        let folder = builder.tempdir_in(parent).map_err(unwritable(parent))?;
+        let (to_sync, queue) = mpsc::sync_channel::<File>(UNSYNCED_FILES);
+        // Not joined after a failure, when the files no longer matter.
+        let syncer =
+            std::thread::Builder::new().spawn(move || queue.into_iter().try_for_each(|file| file.sync_all()))?;
+        let value = work(&Area { folder: folder.path(), to_sync })?;
+        syncer.join().unwrap_or_else(|_| Err(io::Error::other("a sync crashed"))).map_err(unwritable(parent))?;
+        let _ = folder.keep();
+        Ok(value)
+    }
+
+    pub fn folder(&self) -> &Path {
+        self.folder
+    }
+
+    pub fn path_of(&self, number: usize) -> PathBuf {
+        self.folder.join(number.to_string())
+    }
+
+    #[cfg_attr(not(unix), allow(unused_variables))]
+    pub fn create(&self, number: usize, mode: Mode) -> io::Result<NewFile<'_>> {
+        let file = File::create_new(self.path_of(number)).map_err(unwritable(self.folder))?;
+        #[cfg(unix)]
+        file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(mode.bits()))
+            .map_err(unwritable(self.folder))?;
+        Ok(NewFile { file, unsynced: 0, area: self })
+    }
+}
+
+impl NewFile<'_> {
+    pub fn grew(&mut self, count: usize) -> io::Result<()> {
+        self.unsynced += count;
+        if self.unsynced >= SYNC_EVERY_BYTES {
+            self.unsynced = 0;
+            let _ = self.area.to_sync.try_send(self.file.try_clone()?);
+        }
+        Ok(())
+    }
+
+    pub fn finish(self) {
+        // Fails only if a sync has, which `fill` reports.
+        let _ = self.area.to_sync.send(self.file);
+    }
+}
