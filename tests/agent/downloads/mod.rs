@@ -1,8 +1,46 @@
+mod archives;
+mod faults;
+mod https;
+mod proxies;
+mod ranges;
+mod terminal;
+
 use crate::host::{Host, KUBELET, archive};
-use crate::server::Fault::{Cut, Redirect, Status};
 use serde_json::json;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
+use std::process::Command;
+use system_tests::programs::nodeup;
+
+const APPLY: &str = "apply --root root --config out/nodes/user-data --facts facts.json";
+
+impl Host {
+    fn fetch_from(&mut self, name: &str, urls: &[String]) {
+        self.cluster["nodeup"]["assets"][name]["linux/amd64"]["urls"] = json!(urls);
+        self.render(json!({}));
+    }
+
+    fn apply_command(&self, timeout: &str) -> Command {
+        let mut command = nodeup();
+        command.current_dir(&self.work).args(APPLY.split(' ')).args(["--timeout", timeout]);
+        command
+    }
+
+    /// A program that is to start nodeup, which it finds in `$NODEUP`.
+    fn launcher(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(&self.work).env("NODEUP", nodeup().get_program()).env("no_proxy", "*");
+        command
+    }
+}
+
+/// What it said on standard error.
+fn ends_with(code: i32, command: &mut Command) -> String {
+    let output = command.output().unwrap();
+    let said = String::from_utf8_lossy(&output.stderr).into_owned();
+    assert_eq!(output.status.code(), Some(code), "{said}");
+    said
+}
 
 #[test]
 fn a_download_with_the_wrong_checksum_is_never_installed() {
@@ -18,38 +56,6 @@ fn a_download_with_the_wrong_checksum_is_never_installed() {
 }
 
 #[test]
-fn passing_faults_heal_and_a_broken_transfer_resumes() {
-    for ignores_ranges in [false, true] {
-        let host = Host::new();
-        host.server.site().ignores_ranges = ignores_ranges;
-        host.server
-            .site()
-            .faults
-            .extend([("kubelet", [Cut, Status(503)].into()), ("containerd", [Status(429), Cut].into())]);
-        host.apply();
-        host.assert_as_previewed();
-        assert!(host.server.site().requests.contains(&format!("kubelet from {}", KUBELET.len() / 2)));
-    }
-}
-
-#[test]
-fn each_url_is_tried_and_a_lasting_fault_only_once() {
-    let mut host = Host::new();
-    host.server.site().files.insert("rotten".into(), b"x".into());
-    host.server.site().faults.insert("moved", [Redirect("/kubelet")].into());
-    host.cluster["nodeup"]["assets"]["kubelet"]["linux/amd64"]["urls"] =
-        json!(["missing", "rotten", "moved"].map(|name| host.server.url(name)));
-    host.render(json!({}));
-    host.apply();
-    host.assert_as_previewed();
-
-    let host = Host::new();
-    host.server.site().files.remove("runc");
-    host.refuses(&["cannot fetch runc", "404"]);
-    assert_eq!(host.server.site().requests.iter().filter(|name| *name == "runc").count(), 1);
-}
-
-#[test]
 fn an_error_shows_no_password_or_signature() {
     let mut host = Host::new();
     let url = format!("http://me:hunter2@127.0.0.1:{}/missing?signature=hunter2", host.server.port);
@@ -60,16 +66,6 @@ fn an_error_shows_no_password_or_signature() {
 }
 
 #[test]
-fn an_archive_stays_in_its_folder() {
-    for name in ["../../../outside", "/etc/outside"] {
-        let mut host = Host::new();
-        host.release("cni", &archive(&[("bridge", b"x"), (name, b"x")]));
-        host.render(json!({}));
-        host.refuses(&[name, "outside /opt/cni/bin"]);
-    }
-}
-
-#[test]
 fn a_program_that_the_image_has_is_not_fetched() {
     let host = Host::new();
     host.put("/usr/local/bin/kubelet", KUBELET);
@@ -77,21 +73,6 @@ fn a_program_that_the_image_has_is_not_fetched() {
     host.apply();
     host.assert_as_previewed();
     assert!(!host.server.site().requests.contains(&"kubelet".into()));
-}
-
-#[test]
-fn the_proxy_carries_all_but_what_it_spares() {
-    let mut host = Host::new();
-    host.cluster["egressProxy"] = json!({"httpProxy": {"host": "127.0.0.1", "port": host.server.port}});
-    host.cluster["nodeup"]["assets"]["kubelet"]["linux/amd64"]["urls"] = json!(["http://127.0.0.2:1/kubelet"]);
-    host.render(json!({}));
-    host.apply();
-    host.assert_as_previewed();
-    let site = host.server.site();
-    assert_eq!(
-        site.requests.iter().filter(|request| request.starts_with("tunnel")).collect::<Vec<_>>(),
-        ["tunnel to 127.0.0.2:1"]
-    );
 }
 
 #[test]

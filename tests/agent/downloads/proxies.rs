@@ -1,0 +1,52 @@
+use super::ends_with;
+use crate::host::Host;
+use crate::server::{Fault, Server};
+use serde_json::json;
+
+/// Nothing listens there.
+const ELSEWHERE: &str = "http://127.0.0.2:1/kubelet";
+
+fn heads_with(server: &Server, words: &str) -> Vec<String> {
+    let heads = server.site().heads.clone();
+    heads.into_iter().filter(|head| head.to_lowercase().contains(&words.to_lowercase())).collect()
+}
+
+#[test]
+fn the_configs_proxy_outranks_the_environments_and_carries_all_but_what_it_spares() {
+    let mut host = Host::new();
+    host.cluster["egressProxy"] = json!({"httpProxy": {"host": "127.0.0.1", "port": host.server.port}});
+    host.server.site().faults.insert("kubelet", [Fault::Cut].into());
+    host.fetch_from("kubelet", &[ELSEWHERE.into()]);
+    ends_with(0, host.apply_command("60s").env("http_proxy", "127.0.0.1:1").env("no_proxy", "*"));
+    host.assert_as_previewed();
+    assert_eq!(heads_with(&host.server, "GET http://").len(), 2);
+    assert_eq!(heads_with(&host.server, &format!("GET {ELSEWHERE} HTTP/1.1\n")).len(), 2);
+    assert_eq!(heads_with(&host.server, "\nHost: 127.0.0.2:1").len(), 2);
+}
+
+#[test]
+fn each_hop_takes_its_own_route_and_only_its_own_password() {
+    let (mut host, proxy) = (Host::new(), Server::start());
+    proxy.site().files = host.server.site().files.clone();
+    host.server.site().faults.insert("moved", [Fault::Redirect(ELSEWHERE.into())].into());
+    host.fetch_from("kubelet", &[host.server.url("moved").replace("//", "//me:a%40b@")]);
+    let variables =
+        [("HTTP_PROXY", format!("you:c%3Ad@127.0.0.1:{}", proxy.port)), ("no_proxy", "127.0.0.1/32".into())];
+    ends_with(0, host.apply_command("60s").envs(variables));
+    host.assert_as_previewed();
+    assert_eq!(heads_with(&host.server, "\nAuthorization: Basic bWU6YUBi").len(), 1);
+    assert_eq!(heads_with(&proxy, "\nProxy-Authorization: Basic eW91OmM6ZA=="), heads_with(&proxy, ELSEWHERE));
+    assert_eq!(proxy.site().requests, ["kubelet"]);
+    assert_eq!([heads_with(&proxy, "\nAuthorization"), heads_with(&host.server, "Proxy-")].concat(), [""; 0]);
+}
+
+#[test]
+fn a_proxy_that_fails_is_named_without_its_password() {
+    for (proxy, words) in [
+        ("http://me:hunter2@127.0.0.1:1", "the proxy http://127.0.0.1:1"),
+        ("socks5://me:hunter2@127.0.0.1:1", "$all_proxy"),
+    ] {
+        let said = ends_with(1, Host::new().apply_command("2s").env("all_proxy", proxy));
+        assert!(said.contains(words) && !said.contains("hunter2"), "{said}");
+    }
+}

@@ -1,0 +1,108 @@
+use super::ends_with;
+use crate::host::{Host, archive};
+use crate::server::{Fault, Ranges};
+use serde_json::json;
+use std::fs;
+use std::sync::LazyLock;
+
+/// Enough for more pieces than may wait at once.
+static LARGE: LazyLock<Vec<u8>> = LazyLock::new(|| {
+    let words = std::iter::successors(Some(1u64), |x| Some(x.wrapping_mul(6364136223846793005).wrapping_add(1)));
+    words.take(3 << 20).flat_map(u64::to_le_bytes).collect()
+});
+
+/// Stored, in many gzip members, since an unoptimised build takes too long to pack or unpack what is compressed.
+static PACKED: LazyLock<Vec<u8>> = LazyLock::new(|| {
+    let mut builder = tar::Builder::new(Vec::new());
+    let mut header = tar::Header::new_gnu();
+    header.set_size(LARGE.len() as u64);
+    header.set_mode(0o755);
+    builder.append_data(&mut header, "large", &LARGE[..]).unwrap();
+    let member = |part: &[u8]| {
+        let (head, length) = ([0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 3, 1], part.len() as u16);
+        let mut crc = flate2::Crc::new();
+        crc.update(part);
+        let (lengths, trailer) =
+            ([length, !length].map(u16::to_le_bytes), [crc.sum(), crc.amount()].map(u32::to_le_bytes));
+        [&head, lengths.as_flattened(), part, trailer.as_flattened()].concat()
+    };
+    builder.into_inner().unwrap().chunks(60_000).flat_map(member).collect()
+});
+
+fn slow_host(ranges: Ranges) -> Host {
+    let mut host = Host::new();
+    host.release("runc", &LARGE);
+    host.release("cni", &PACKED);
+    host.render(json!({}));
+    host.server.site().ranges = ranges;
+    host.server.site().bytes_per_second = Some(12_000_000);
+    host
+}
+
+fn assert_installed(host: &Host) {
+    for path in ["/usr/local/bin/runc", "/opt/cni/bin/large"] {
+        assert!(fs::read(host.path(path)).unwrap() == *LARGE, "{path}");
+    }
+}
+
+fn whole_requests(host: &Host, name: &str) -> usize {
+    host.server.site().requests.iter().filter(|request| *request == name).count()
+}
+
+#[test]
+fn a_slow_connection_gets_help_from_ranges_that_skip_redirects_and_share_connections() {
+    let mut host = slow_host(Ranges::Honoured);
+    host.server.site().bytes_per_second = Some(4_000_000);
+    host.server.site().faults.insert("moved", [Fault::Redirect("/runc".into())].into());
+    host.fetch_from("runc", &[host.server.url("moved")]);
+    host.apply();
+    assert_installed(&host);
+    let site = host.server.site();
+    assert!(["runc", "cni"].iter().all(|name| site.requests_for(name).len() > 8), "{:?}", site.requests);
+    assert_eq!(site.requests_for("moved").len(), 1);
+    assert!(site.connections < site.requests.len() - 8, "{} connections", site.connections);
+}
+
+#[test]
+fn bad_ranges_that_show_cost_no_second_download() {
+    use Ranges::*;
+    for ranges in [NotOffered, Ignored, Refused(429), Refused(416), Shifted, Miscounted, Capped(1 << 20)] {
+        let host = slow_host(ranges);
+        host.apply();
+        assert_installed(&host);
+        assert_eq!((whole_requests(&host, "runc"), whole_requests(&host, "cni")), (1, 1), "{ranges:?}");
+        assert!(ranges != NotOffered || host.server.site().requests_for("runc").len() == 1);
+    }
+}
+
+#[test]
+fn ranges_with_the_wrong_bytes_are_given_up_for_the_whole_file() {
+    let host = slow_host(Ranges::Mangled);
+    assert!(ends_with(0, &mut host.apply_command("60s")).contains("put together from parts"));
+    assert_installed(&host);
+    assert_eq!(whole_requests(&host, "runc"), 2);
+}
+
+#[test]
+fn the_reader_makes_up_for_ranges_that_fail() {
+    use Fault::{Cut, None, Status};
+    for faults in
+        [vec![None, Cut, None, Status(503), None, None, Cut], vec![None, None, None, None, None, Cut, Cut, Cut, Cut]]
+    {
+        let host = slow_host(Ranges::Honoured);
+        host.server.site().faults.extend([("runc", faults.clone().into()), ("cni", faults.into())]);
+        host.apply();
+        assert_installed(&host);
+        assert_eq!((whole_requests(&host, "runc"), whole_requests(&host, "cni")), (1, 1));
+    }
+}
+
+#[test]
+fn a_large_file_that_is_wrong_in_one_piece_too_is_refused() {
+    let mut host = slow_host(Ranges::Honoured);
+    host.release("cni", &archive(&[("bridge", b"bridge")]));
+    host.render(json!({}));
+    host.server.site().files.get_mut("runc").unwrap()[20 << 20] ^= 1;
+    host.refuses(&["cannot fetch runc", "sha256"]);
+    assert!(whole_requests(&host, "runc") <= 2);
+}
