@@ -51,14 +51,18 @@ impl Host {
 
     /// Serves an asset, and pins it in the spec for the next render.
     pub fn release(&mut self, name: &str, content: &[u8]) {
-        self.server.site().files.insert(name.into(), content.into());
+        self.release_as(name, name, content);
+    }
+
+    pub fn release_as(&mut self, name: &str, file: &str, content: &[u8]) {
+        self.server.site().files.insert(file.into(), content.into());
         let sha256: String = ring::digest::digest(&ring::digest::SHA256, content)
             .as_ref()
             .iter()
             .map(|byte| format!("{byte:02x}"))
             .collect();
         self.cluster["nodeup"]["assets"][name] =
-            json!({"linux/amd64": {"urls": [self.server.url(name)], "sha256": sha256}});
+            json!({"linux/amd64": {"urls": [self.server.url(file)], "sha256": sha256}});
     }
 
     pub fn render(&mut self, group: Value) {

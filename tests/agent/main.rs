@@ -4,6 +4,8 @@
 mod applying;
 mod doctor;
 mod downloads;
+mod file_faults;
 mod formats;
 mod host;
+mod rollback;
 mod server;

@@ -25,12 +25,21 @@ pub struct Changes<'a> {
     pub wanted: BTreeMap<NodePath, Owned>,
     pub writes: BTreeMap<NodePath, Source<'a>>,
     pub to_fetch: Vec<&'a Asset>,
+    /// Whether an install that `before` still owed has ended since.
+    pub has_installed: bool,
 }
 
 impl<'a> Changes<'a> {
     pub fn find(root: &'a Root, plan: &'a Plan, before: &'a State) -> anyhow::Result<Self> {
-        let mut changes =
-            Self { root, plan, before, wanted: BTreeMap::new(), writes: BTreeMap::new(), to_fetch: Vec::new() };
+        let mut changes = Self {
+            root,
+            plan,
+            before,
+            wanted: BTreeMap::new(),
+            writes: BTreeMap::new(),
+            to_fetch: Vec::new(),
+            has_installed: false,
+        };
         for file in &plan.files {
             let entry = Entry::File { sha256: Sha256::of(&file.content.0), mode: file.mode };
             changes.want(
@@ -46,8 +55,15 @@ impl<'a> Changes<'a> {
                 Source::Link(target),
             )?;
         }
-        for asset in &plan.assets {
-            match changes.installed_files(asset)? {
+        // Side by side, since each is hashed.
+        let found = std::thread::scope(|scope| {
+            let changes = &changes;
+            let threads: Vec<_> =
+                plan.assets.iter().map(|asset| scope.spawn(move || changes.installed_files(asset))).collect();
+            threads.into_iter().map(super::outcome_of).collect::<anyhow::Result<Vec<_>>>()
+        })?;
+        for (asset, files) in plan.assets.iter().zip(found) {
+            match files {
                 Some(files) => files.into_iter().try_for_each(|(path, owned)| changes.claim(&path, owned))?,
                 None => changes.to_fetch.push(asset),
             }
@@ -91,7 +107,7 @@ impl<'a> Changes<'a> {
         let awaited = self.to_fetch.iter().filter_map(|asset| unit_of(asset.name));
         let is_planned = |unit: &UnitName| self.plan.units.iter().any(|(_, planned)| planned == unit);
         Owed {
-            install: self.before.owed.install.clone(),
+            install: self.before.owed.install.clone().filter(|_| !self.has_installed),
             reload: self.before.owed.reload || self.changed_paths().iter().any(|path| path.is_within(paths::UNITS)),
             restarts: readers
                 .chain(awaited)

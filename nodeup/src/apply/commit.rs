@@ -1,12 +1,15 @@
 //! Puts fetched and verified changes in place, in an order that a later run can pick up at any point.
 
 use super::changes::{Changes, Source};
-use super::state::{State, StateFolder};
+use super::folder::StateFolder;
+use super::state::State;
 use crate::config::NodePath;
 use crate::deadline::Deadline;
 use crate::host::{Root, command, files, systemd};
 use crate::plan::paths;
+use anyhow::Context;
 use std::fs;
+use std::io::ErrorKind;
 use std::path::Path;
 
 /// Gives the state that now stands on disk, with the restarts still owed.
@@ -26,20 +29,14 @@ pub fn commit(root: &Root, folder: &StateFolder, changes: &Changes, deadline: De
     }
     folder.save(&in_between(before, &after))?;
 
+    let mut batch = prepare(root, folder, changes)?;
     if root.is_live() {
         before.units.difference(&after.units).try_for_each(|unit| systemd::stop(unit, deadline))?;
     }
-    for (path, _) in changes.removals() {
-        let_go(root, folder, path)?;
+    for (path, _) in changes.removals().filter(|(path, _)| !has_original(folder, path)) {
+        let_go(root, path, &mut batch)?;
     }
-    for (path, source) in writes {
-        let place = root.locate(path)?;
-        match source {
-            Source::Bytes(content, mode) => files::write(&place, *mode, content),
-            Source::Link(target) => files::link(&place, Path::new(target)),
-            Source::Staged(staged) => files::duplicate(staged, &place),
-        }?;
-    }
+    batch.commit()?;
     if root.is_live() {
         relabel(changes, deadline)?;
     }
@@ -47,6 +44,28 @@ pub fn commit(root: &Root, folder: &StateFolder, changes: &Changes, deadline: De
     folder.save(&after)?;
     changes.removals().try_for_each(|(path, _)| files::remove(&folder.original_of(path)))?;
     Ok(after)
+}
+
+/// Each new file, and each of the image's that comes back, beside its place.
+fn prepare(root: &Root, folder: &StateFolder, changes: &Changes) -> anyhow::Result<files::Batch> {
+    let mut batch = files::Batch::default();
+    for path in changes.wanted.keys() {
+        let place = root.locate(path)?;
+        match changes.writes.get(path) {
+            Some(Source::Bytes(content, mode)) => batch.write(&place, *mode, content),
+            Some(Source::Link(target)) => batch.link(&place, Path::new(target)),
+            Some(Source::Staged(staged)) => batch.duplicate(staged, &place),
+            None => files::clear_beside(&place),
+        }?;
+    }
+    for (path, _) in changes.removals().filter(|(path, _)| has_original(folder, path)) {
+        batch.duplicate(&folder.original_of(path), &root.locate(path)?)?;
+    }
+    Ok(batch)
+}
+
+fn has_original(folder: &StateFolder, path: &NodePath) -> bool {
+    folder.original_of(path).symlink_metadata().is_ok()
 }
 
 /// Owns both the old and the new files, and vouches only for the archives that are not changing.
@@ -64,17 +83,16 @@ fn keep_original(root: &Root, folder: &StateFolder, path: &NodePath) -> anyhow::
     if place.symlink_metadata().is_ok() { files::duplicate(&place, &original) } else { files::remove(&original) }
 }
 
-fn let_go(root: &Root, folder: &StateFolder, path: &NodePath) -> anyhow::Result<()> {
-    let (place, original) = (root.locate(path)?, folder.original_of(path));
-    if original.symlink_metadata().is_ok() {
-        return files::duplicate(&original, &place);
-    }
-    files::remove(&place)?;
+fn let_go(root: &Root, path: &NodePath, batch: &mut files::Batch) -> anyhow::Result<()> {
+    let place = root.locate(path)?;
+    batch.remove(&place)?;
     // containerd takes even an empty folder for a registry's settings, and then passes `_default` over.
-    if let Some(parent) = place.parent().filter(|_| path.is_within(paths::REGISTRY_HOSTS)) {
-        let _ = fs::remove_dir(parent);
+    match place.parent().filter(|_| path.is_within(paths::REGISTRY_HOSTS)).map(fs::remove_dir) {
+        Some(Err(error)) if !matches!(error.kind(), ErrorKind::NotFound | ErrorKind::DirectoryNotEmpty) => {
+            Err(error).with_context(|| format!("cannot remove the folder of {path}"))
+        }
+        _ => Ok(()),
     }
-    Ok(())
 }
 
 /// A file made under another name, or in the staging folder, has the wrong SELinux label for its place.

@@ -30,7 +30,7 @@ impl Found {
         Self::read(&place).with_context(|| format!("cannot read {}", place.display()))
     }
 
-    fn read(place: &Path) -> std::io::Result<Self> {
+    pub fn read(place: &Path) -> std::io::Result<Self> {
         Ok(match fs::symlink_metadata(place) {
             Err(error) if error.kind() == ErrorKind::NotFound => Self::Nothing,
             Err(error) => return Err(error),

@@ -3,51 +3,33 @@
 mod changes;
 mod commit;
 mod entry;
+mod executor;
+mod folder;
 mod health;
+mod history;
+mod kept;
+mod outcome;
 mod services;
 mod state;
+mod system;
 
-pub use state::StateFolder;
+pub use folder::StateFolder;
+pub use history::History;
+pub use outcome::Outcome;
 
-use crate::config::{AssetName, NodePath, Stage, UnitName};
+use crate::config::{AssetName, NodePath};
 use crate::deadline::Deadline;
-use crate::fetch::{self, Client};
-use crate::host::{Root, kernel, packages};
+use crate::host::Root;
 use crate::log;
-use crate::plan::{Installation, Plan};
-use anyhow::Context;
+use crate::plan::Plan;
+use anyhow::{Context, anyhow};
 use changes::Changes;
 use entry::Found;
+use executor::{Executor, Goal};
 use serde::Serialize;
-use state::Owed;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Instant;
-
-/// What an apply did, or would do.
-#[derive(Debug, Serialize)]
-pub struct Outcome {
-    pub changed: Vec<NodePath>,
-    pub restarted: Vec<UnitName>,
-    /// Software from the package manager.
-    pub installed: Vec<String>,
-}
-
-impl Outcome {
-    fn new(changes: &Changes, owed: &Owed, installations: &[&Installation]) -> Self {
-        let started =
-            changes.plan.units.iter().filter(|(stage, unit)| *stage != Stage::OnDemand && owed.restarts.contains(unit));
-        Self {
-            changed: changes.changed_paths(),
-            restarted: started.map(|(_, unit)| unit.clone()).collect(),
-            installed: installations.iter().map(|installation| installation.name.clone()).collect(),
-        }
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.changed.is_empty() && self.restarted.is_empty() && self.installed.is_empty()
-    }
-}
 
 #[derive(Debug, Serialize)]
 pub struct Drift {
@@ -56,57 +38,39 @@ pub struct Drift {
 }
 
 pub fn rehearse(root: &Root, plan: &Plan) -> anyhow::Result<Outcome> {
-    let before = StateFolder::of(root)?.load()?.unwrap_or_default();
+    let folder = StateFolder::of(root)?;
+    let before = folder.load()?.unwrap_or_default();
     let changes = Changes::find(root, plan, &before)?;
     let mut owed = changes.owed();
-    if root.is_live() {
-        owed.restarts.extend(services::stopped(plan));
-    }
-    Ok(Outcome::new(&changes, &owed, &missing_software(root, plan, &owed)))
+    services::add_unasked_restarts(root, plan, &History::of(root, &folder)?, &mut owed);
+    Ok(Outcome::new(&changes, &owed, &system::missing_software(root, plan, &owed)))
 }
 
-/// The caller holds the lock on `folder`.
+/// The caller holds the lock on `folder`. A change that fails on a working node is undone.
 pub fn apply(root: &Root, folder: &StateFolder, plan: &Plan, deadline: Deadline) -> anyhow::Result<Outcome> {
-    let before = folder.load()?.unwrap_or_default();
-    let mut changes = Changes::find(root, plan, &before)?;
-    let client = Client::new(plan.proxy.as_ref(), deadline)?;
-    let staging = folder.staging()?;
-    if !changes.to_fetch.is_empty() {
-        let names: Vec<_> = changes.to_fetch.iter().map(|asset| asset.name.as_str()).collect();
-        let fetched = timed(&format!("fetched and verified {}", names.join(", ")), || {
-            fetch::stage_all(&client, &changes.to_fetch, staging.path())
-        })?;
-        changes.add_fetched(fetched)?;
-    }
-    let installations = missing_software(root, plan, &before.owed);
-    let mut state = commit::commit(root, folder, &changes, deadline)?;
-    drop(staging);
+    let mut executor = Executor::new(root, folder)?;
+    let history = &executor.history;
+    let fallback = history.current.clone().filter(|_| history.has_joined(root) && !history.is_current(plan));
+    let error = match executor.converge(Goal::New { plan, may_undo: fallback.is_some() }, deadline) {
+        Ok(outcome) => return Ok(outcome),
+        Err(error) => error,
+    };
+    let Some(fallback) = fallback.filter(|_| executor.history.unsettled) else { return Err(error) };
+    log::warning("the change failed, so the node goes back to the apply before");
+    Err(match executor.converge(Goal::Earlier(&fallback), deadline) {
+        Ok(_) => anyhow!("{error:#}\nThe change was rolled back, and the node is well."),
+        Err(second) => anyhow!("{error:#}\nRolling back failed too, and `nodeup rollback` tries it again: {second:#}"),
+    })
+}
 
-    if !root.is_live() {
-        let outcome = Outcome::new(&changes, &state.owed, &[]);
-        // The image's first boot starts every unit afresh.
-        if std::mem::take(&mut state.owed) != Owed::default() {
-            folder.save(&state)?;
-        }
-        for installation in &plan.installations {
-            log::info(format!("--root runs no package manager; {} is left to the apply at boot", installation.name));
-        }
-        return Ok(outcome);
-    }
-    state.owed.restarts.extend(services::stopped(plan));
-    let outcome = Outcome::new(&changes, &state.owed, &installations);
-    kernel::configure(&plan.kernel, deadline)?;
-    let installer = packages::Installer { client: &client, proxy: plan.proxy.as_ref(), deadline };
-    for installation in installations {
-        state.owed.install = Some(installation.name.clone());
-        folder.save(&state)?;
-        installer.install(installation)?;
-    }
-    if state.owed.install.take().is_some() {
-        folder.save(&state)?;
-    }
-    timed("containerd and the kubelet are healthy", || services::start(plan, folder, state, deadline))?;
-    Ok(outcome)
+/// Returns to the last apply that ended well, or to the one before it if the host is still on that.
+pub fn rollback(root: &Root, folder: &StateFolder, deadline: Deadline) -> anyhow::Result<Outcome> {
+    let mut executor = Executor::new(root, folder)?;
+    let history = &executor.history;
+    let record = if history.unsettled { history.current.clone() } else { history.previous.clone() };
+    let record =
+        record.context("there is no earlier apply to return to; only one is kept, and a rollback uses it up")?;
+    executor.converge(Goal::Earlier(&record), deadline)
 }
 
 /// How the host's files differ from the last apply.
@@ -132,17 +96,11 @@ pub fn images_programs(root: &Root) -> anyhow::Result<BTreeMap<AssetName, PathBu
     Ok(AssetName::ALL.into_iter().filter_map(find).collect())
 }
 
-fn missing_software<'a>(root: &Root, plan: &'a Plan, owed: &Owed) -> Vec<&'a Installation> {
-    let is_unfinished = |installation: &Installation| owed.install.as_ref() == Some(&installation.name);
-    plan.installations
-        .iter()
-        .filter(|installation| {
-            root.is_live() && (is_unfinished(installation) || packages::is_missing(root, installation))
-        })
-        .collect()
-}
-
 fn timed<T>(done: &str, phase: impl FnOnce() -> anyhow::Result<T>) -> anyhow::Result<T> {
     let start = Instant::now();
-    phase().inspect(|_| log::info(format!("{done} ({:.1} s)", start.elapsed().as_secs_f32())))
+    phase().inspect(|_| log::info(format!("{done} ({:.2} s)", start.elapsed().as_secs_f32())))
+}
+
+fn outcome_of<T>(thread: std::thread::ScopedJoinHandle<anyhow::Result<T>>) -> anyhow::Result<T> {
+    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }

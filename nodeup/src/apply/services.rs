@@ -1,52 +1,87 @@
 //! Restarts what is owed, stage by stage, and sees that the node is well.
 
-use super::health;
-use super::state::{State, StateFolder};
+use super::executor::Executor;
+use super::history::History;
+use super::state::{Owed, State};
+use super::{health, timed};
 use crate::config::{Stage, UnitName};
 use crate::deadline::Deadline;
 use crate::host::systemd::{self, Status};
+use crate::host::{Root, files};
 use crate::log;
 use crate::plan::Plan;
 use std::time::{Duration, SystemTime};
 
-/// containerd or the kubelet if it does not run, and any unit before them that has failed, as one that needs a
-/// package does on the first boot of an image that was prepared with `--root`.
-pub fn stopped(plan: &Plan) -> impl Iterator<Item = UnitName> {
-    let is_down = |(stage, unit): &&(Stage, UnitName)| match stage {
-        Stage::Containerd | Stage::Kubelet => Status::of(unit).main_pid == 0,
-        Stage::BeforeContainerd | Stage::BeforeKubelet => Status::of(unit).has_failed(),
-        Stage::OnDemand | Stage::Last => false,
-    };
-    plan.units.iter().filter(is_down).map(|(_, unit)| unit.clone())
-}
-
-pub fn start(plan: &Plan, folder: &StateFolder, mut state: State, deadline: Deadline) -> anyhow::Result<()> {
-    if state.owed.reload {
-        systemd::reload(deadline)?;
-        state.owed.reload = false;
-        folder.save(&state)?;
+/// Adds the restarts that no changed file asks for: of containerd or the kubelet if it does not run, and of any unit
+/// before them that has failed, as one that needs a package does on the first boot of an image made with `--root`.
+pub fn add_unasked_restarts(root: &Root, plan: &Plan, history: &History, owed: &mut Owed) {
+    if !history.stale_checkpoints(plan, false).is_empty() {
+        owed.restarts.insert(UnitName::kubelet());
     }
-    let mut unwatched = Vec::new();
-    for (stage, unit) in &plan.units {
-        let is_owed = state.owed.restarts.contains(unit);
-        match stage {
-            Stage::OnDemand => {}
-            Stage::Last => unwatched.extend(is_owed.then_some(unit)),
-            _ => {
-                bring_up(plan, *stage, unit, is_owed, deadline)?;
-                if state.owed.restarts.remove(unit) {
-                    folder.save(&state)?;
-                }
-            }
+    for (stage, unit) in plan.units.iter().filter(|_| root.is_live()) {
+        let is_down = || match stage {
+            Stage::Containerd | Stage::Kubelet => Status::of(unit).main_pid == 0,
+            Stage::BeforeContainerd | Stage::BeforeKubelet => Status::of(unit).has_failed(),
+            Stage::OnDemand | Stage::Last => false,
+        };
+        if !owed.restarts.contains(unit) && is_down() {
+            owed.restarts.insert(unit.clone());
         }
     }
-    if !unwatched.is_empty() {
-        systemd::restart_without_waiting(&unwatched, deadline)?;
+}
+
+impl Executor<'_> {
+    pub fn start(&mut self, plan: &Plan, state: &mut State, deadline: Deadline) -> anyhow::Result<()> {
+        if state.owed.reload {
+            timed("reloaded systemd", || systemd::reload(deadline))?;
+            state.owed.reload = false;
+            self.folder.save(state)?;
+        }
+        let restarts = state.owed.restarts.clone();
+        let units_of = |stages: &'static [Stage]| plan.units.iter().filter(move |(stage, _)| stages.contains(stage));
+        for (stage, unit) in
+            units_of(&[Stage::BeforeContainerd, Stage::Containerd, Stage::BeforeKubelet, Stage::Kubelet])
+        {
+            if *stage == Stage::Kubelet {
+                self.discard_stale_checkpoints(plan, state, deadline)?;
+            }
+            if restarts.contains(unit) {
+                let outcome = timed(&format!("started {unit}"), || bring_up(plan, *stage, unit, true, deadline));
+                outcome.inspect_err(|_| warn_of_foreign_drop_ins(plan, unit))?;
+                state.owed.restarts.remove(unit);
+                self.folder.save(state)?;
+            } else {
+                bring_up(plan, *stage, unit, false, deadline)?;
+            }
+        }
+        let unwatched: Vec<_> =
+            units_of(&[Stage::Last]).map(|(_, unit)| unit).filter(|unit| restarts.contains(unit)).collect();
+        if !unwatched.is_empty() {
+            systemd::restart_without_waiting(&unwatched, deadline)?;
+        }
+        for (_, unit) in units_of(&[Stage::Containerd, Stage::Kubelet]).filter(|(_, unit)| restarts.contains(unit)) {
+            warn_of_foreign_drop_ins(plan, unit);
+        }
+        if std::mem::take(&mut state.owed.restarts).is_empty() { Ok(()) } else { self.folder.save(state) }
     }
-    if !std::mem::take(&mut state.owed.restarts).is_empty() {
-        folder.save(&state)?;
+
+    /// The kubelet is stopped first, or it could write them again.
+    pub fn discard_stale_checkpoints(&mut self, plan: &Plan, state: &State, deadline: Deadline) -> anyhow::Result<()> {
+        let mut batch = files::Batch::default();
+        for path in self.history.stale_checkpoints(plan, state.owed.restarts.contains(&UnitName::kubelet())) {
+            let place = self.root.locate(path)?;
+            if place.exists() {
+                if self.root.is_live() {
+                    systemd::stop(&UnitName::kubelet(), deadline)?;
+                }
+                log::info(format!("removing {path}, which the kubelet wrote for other settings"));
+                batch.remove(&place)?;
+            }
+        }
+        batch.commit()?;
+        self.history.checkpoints.extend(plan.checkpoints.clone());
+        self.save()
     }
-    Ok(())
 }
 
 fn bring_up(plan: &Plan, stage: Stage, unit: &UnitName, restart: bool, deadline: Deadline) -> anyhow::Result<()> {
@@ -58,18 +93,14 @@ fn bring_up(plan: &Plan, stage: Stage, unit: &UnitName, restart: bool, deadline:
     let probes = &plan.probes;
     let deadline =
         deadline.within(if stage == Stage::Containerd { health::CRI_PATIENCE } else { health::KUBELET_PATIENCE });
-    let outcome = match stage {
+    match stage {
         Stage::Containerd => health::wait(unit, since, deadline, || health::containerd(probes)),
         Stage::Kubelet if restart => {
             health::wait(unit, since, deadline, || health::kubelet(probes).and_then(|()| health::joined(probes)))
         }
         Stage::Kubelet => health::wait(unit, since, deadline, || health::kubelet(probes)),
-        _ => return Ok(()),
-    };
-    if restart {
-        warn_of_foreign_drop_ins(plan, unit);
+        _ => Ok(()),
     }
-    outcome
 }
 
 /// kubeadm's packages, for one, bring a drop-in that replaces the kubelet's whole command line.

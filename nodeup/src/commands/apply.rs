@@ -1,18 +1,17 @@
-use super::{NO, Output};
-use crate::apply::{self, Outcome, StateFolder};
-use crate::config::{Config, Mode, NodeName, Sha256};
+use super::{NO, Output, input, retry};
+use crate::apply::{self, History, Outcome, StateFolder};
+use crate::config::{Mode, NodePath};
 use crate::deadline::Deadline;
-use crate::fetch::Client;
 use crate::host::{Root, files};
-use crate::plan::Plan;
-use crate::user_data::{self, MAX_CONFIG_BYTES, Payload, Spilled};
-use crate::{facts, log, plan};
-use anyhow::{Context, bail, ensure};
-use std::fs;
-use std::io::Read;
+use crate::plan::paths;
+use crate::{doctor, log};
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::time::Duration;
+use std::time::{Duration, Instant};
+
+const DONE: [&str; 3] = ["changed", "restarted", "installed"];
+/// For the verdict on a first boot that failed.
+const DOCTOR_PATIENCE: Duration = Duration::from_secs(30);
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -22,94 +21,116 @@ pub struct Options {
     /// Use these facts in place of measured ones
     #[arg(long, value_name = "FILE")]
     facts: Option<PathBuf>,
+    #[command(flatten)]
+    timeout: Timeout,
+    /// Internal: nodeup-retry.service is the caller
+    #[arg(long, hide = true)]
+    retry: bool,
+}
+
+#[derive(clap::Args)]
+pub struct Timeout {
     /// Give up after this long, such as 90s or 10m
     #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
     timeout: Option<Duration>,
+}
+
+impl Timeout {
+    fn start(&self) -> Deadline {
+        Deadline::after(self.timeout)
+    }
 }
 
 pub fn apply(root: &Root, options: &Options, output: Output) -> anyhow::Result<ExitCode> {
     if root.is_live() {
         log::also_to_host();
     }
-    let deadline = Deadline::after(options.timeout);
+    let (start, deadline) = (Instant::now(), options.timeout.start());
     let folder = StateFolder::of(root)?;
-    let (config, spilled) = read_config(options, &folder, deadline)?;
-    let plan = make_plan(root, options, &config)?;
-    let _lock = folder.lock(deadline)?;
-    log::info(format!("applying the group {} of {}", config.group, config.cluster));
-    if let Some(bytes) = spilled {
-        files::write(&folder.spilled_config(), Mode::PRIVATE, &bytes)?;
+    let (bytes, payload) = input::read(&options.config)?;
+    let takes_over = root.is_live() && !options.retry;
+    if takes_over {
+        retry::pause(deadline)?;
     }
-    let outcome = apply::apply(root, &folder, &plan, deadline)?;
-    log::info(format!("done: {} files changed, {} units restarted", outcome.changed.len(), outcome.restarted.len()));
-    print(&outcome, output, ["changed", "restarted", "installed"]).map(|()| ExitCode::SUCCESS)
+    let _lock = folder.lock(deadline)?;
+    let is_first = root.is_live() && !History::of(root, &folder)?.has_joined(root);
+    if is_first && takes_over {
+        retry::arm(&bytes, &retry_arguments(options)?)?;
+    }
+    let run = || {
+        let (config, spilled) = input::config_of(payload, &folder, deadline)?;
+        let plan = input::plan_of(root, options.facts.as_deref(), &config)?;
+        log::info(format!("applying the group {} of {}", config.group, config.cluster));
+        if let Some(bytes) = spilled {
+            files::write(&folder.spilled_config(), Mode::PRIVATE, &bytes)?;
+        }
+        apply::apply(root, &folder, &plan, deadline)
+    };
+    match run() {
+        Ok(outcome) => finish(root, &outcome, start, output),
+        Err(error) => {
+            log::error(format!("{error:#}"));
+            record_failure(root, &folder, &error, is_first);
+            if is_first && takes_over {
+                retry::resume();
+            }
+            Ok(ExitCode::FAILURE)
+        }
+    }
+}
+
+pub fn rollback(root: &Root, timeout: &Timeout, output: Output) -> anyhow::Result<ExitCode> {
+    if root.is_live() {
+        log::also_to_host();
+    }
+    let (start, deadline, folder) = (Instant::now(), timeout.start(), StateFolder::of(root)?);
+    let _lock = folder.lock(deadline)?;
+    finish(root, &apply::rollback(root, &folder, deadline)?, start, output)
 }
 
 pub fn plan(root: &Root, options: &Options, output: Output) -> anyhow::Result<ExitCode> {
-    let (config, _) = read_config(options, &StateFolder::of(root)?, Deadline::after(options.timeout))?;
-    let outcome = apply::rehearse(root, &make_plan(root, options, &config)?)?;
+    let (_, payload) = input::read(&options.config)?;
+    let (config, _) = input::config_of(payload, &StateFolder::of(root)?, options.timeout.start())?;
+    let outcome = apply::rehearse(root, &input::plan_of(root, options.facts.as_deref(), &config)?)?;
     print(&outcome, output, ["would change", "would restart", "would install"])?;
     Ok(if outcome.is_empty() { ExitCode::SUCCESS } else { NO.into() })
+}
+
+fn retry_arguments(options: &Options) -> anyhow::Result<Vec<String>> {
+    let facts =
+        options.facts.as_ref().map(std::path::absolute).transpose()?.map(|path| format!("--facts={}", path.display()));
+    Ok(facts
+        .into_iter()
+        .chain(options.timeout.timeout.map(|limit| format!("--timeout={}ms", limit.as_millis())))
+        .collect())
+}
+
+fn finish(root: &Root, outcome: &Outcome, start: Instant, output: Output) -> anyhow::Result<ExitCode> {
+    if root.is_live() {
+        retry::disarm()?;
+    }
+    files::remove(&root.locate(&NodePath::fixed(paths::LAST_ERROR))?)?;
+    let (files, units, seconds) = (outcome.changed.len(), outcome.restarted.len(), start.elapsed().as_secs_f32());
+    log::info(format!("done: {files} files changed, {units} units restarted ({seconds:.2} s)"));
+    print(outcome, output, DONE).map(|()| ExitCode::SUCCESS)
+}
+
+/// Leaves the error for `doctor`, unless the node is as it was. On a first boot, says what `doctor` would.
+fn record_failure(root: &Root, folder: &StateFolder, error: &anyhow::Error, is_first: bool) {
+    let Ok(place) = root.locate(&NodePath::fixed(paths::LAST_ERROR)) else { return };
+    let Ok(history) = History::of(root, folder) else { return };
+    if is_first && history.unsettled && files::remove(&place).is_ok() {
+        for finding in doctor::examine(root, Deadline::after(Some(DOCTOR_PATIENCE))) {
+            log::error(format!("this node is not Ready: {finding}"));
+        }
+    }
+    if is_first || history.unsettled || history.current.is_none() {
+        let _ = files::write(&place, Mode::PRIVATE, format!("{error:#}").as_bytes());
+    }
 }
 
 fn print(outcome: &Outcome, output: Output, [changed, restarted, installed]: [&str; 3]) -> anyhow::Result<()> {
     let lines = outcome.changed.iter().map(|path| format!("{changed} {path}"));
     let lines = lines.chain(outcome.installed.iter().map(|name| format!("{installed} {name}")));
     output.print(outcome, lines.chain(outcome.restarted.iter().map(|unit| format!("{restarted} {unit}"))))
-}
-
-/// Also gives a spilled Config's bytes if they had to be fetched.
-fn read_config(
-    options: &Options,
-    folder: &StateFolder,
-    deadline: Deadline,
-) -> anyhow::Result<(Config, Option<Vec<u8>>)> {
-    let read = || {
-        let mut input = Vec::new();
-        let source: Box<dyn Read> = if options.config.as_os_str() == "-" {
-            Box::new(std::io::stdin())
-        } else {
-            Box::new(fs::File::open(&options.config)?)
-        };
-        source.take(MAX_CONFIG_BYTES).read_to_end(&mut input)?;
-        user_data::unpack(&input)
-    };
-    match read().with_context(|| format!("cannot read the Config from {}", options.config.display()))? {
-        Payload::Config(config) => Ok((*config, None)),
-        Payload::Spilled(spilled) => {
-            let cached = fs::read(folder.spilled_config()).ok().filter(|bytes| Sha256::of(bytes) == spilled.sha256);
-            let was_cached = cached.is_some();
-            let bytes = cached.map_or_else(|| fetch_spilled(&spilled, deadline), Ok)?;
-            let Payload::Config(config) = user_data::unpack(&bytes)? else {
-                bail!("the stored Config only points to another")
-            };
-            Ok((*config, (!was_cached).then_some(bytes)))
-        }
-    }
-}
-
-fn fetch_spilled(Spilled { config_url, sha256, proxy, .. }: &Spilled, deadline: Deadline) -> anyhow::Result<Vec<u8>> {
-    let bytes = Client::new(proxy.as_ref(), deadline)?.read("the Config", config_url, MAX_CONFIG_BYTES)?;
-    let found = Sha256::of(&bytes);
-    ensure!(
-        found == *sha256,
-        "the Config at {} has the sha256 checksum {found}, not the {sha256} that the user data pins; upload store/ again, unchanged",
-        config_url.for_log()
-    );
-    Ok(bytes)
-}
-
-fn make_plan(root: &Root, options: &Options, config: &Config) -> anyhow::Result<Plan> {
-    ensure!(config.join.is_some(), "the Config has no `join`, so it is only a preview");
-    let facts = match &options.facts {
-        Some(path) => {
-            let read = || anyhow::Ok(serde_json::from_slice(&fs::read(path)?)?);
-            read().with_context(|| format!("cannot read facts from {}", path.display()))?
-        }
-        None => facts::measure(root, config.requires.containerd_at_least.is_some())?,
-    };
-    if root.is_live() && config.kubelet.node_name == NodeName::InstanceId && facts.instance_id.is_none() {
-        log::warning("cloud-init recorded no instance id, so the Node is named after the host");
-    }
-    plan::plan(config, &facts)
 }

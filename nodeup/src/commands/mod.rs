@@ -3,7 +3,9 @@
 mod apply;
 mod doctor;
 mod hugepages;
+mod input;
 mod pull;
+mod retry;
 mod verify;
 
 use crate::config::Hugepages;
@@ -51,6 +53,8 @@ enum Command {
     Plan(apply::Options),
     /// Compare the host's files with the last apply; exit 3 if they differ
     Verify,
+    /// Return to the apply before, without the network
+    Rollback(apply::Timeout),
     /// Say why this node is not Ready, and what to do; exit 3 if anything is wrong
     Doctor(doctor::Options),
     /// Print this host's facts, for `--facts` here or in `cloudup show`
@@ -71,6 +75,7 @@ pub fn run() -> ExitCode {
     let outcome = Root::new(common.root).and_then(|root| match command {
         Command::Apply(options) => apply::apply(&root, &options, common.output),
         Command::Plan(options) => apply::plan(&root, &options, common.output),
+        Command::Rollback(timeout) => apply::rollback(&root, &timeout, common.output),
         Command::Verify => verify::run(&root, common.output),
         Command::Doctor(options) => doctor::run(&root, &options, common.output),
         Command::Facts => Output::Json.print(&facts::measure(&root, true)?, []).map(|()| ExitCode::SUCCESS),

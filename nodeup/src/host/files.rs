@@ -2,6 +2,7 @@
 
 use crate::config::{Mode, Sha256};
 use anyhow::Context;
+use std::collections::BTreeSet;
 use std::fs::{self, File, OpenOptions, Permissions};
 use std::io::{self, Read};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, chown, symlink};
@@ -15,44 +16,94 @@ pub fn create(path: &Path, mode: Mode, content: &mut impl Read) -> io::Result<()
     file.sync_all()
 }
 
-pub fn write(path: &Path, mode: Mode, mut content: &[u8]) -> anyhow::Result<()> {
-    replace(path, |beside| create(beside, mode, &mut content))
+pub fn write(path: &Path, mode: Mode, content: &[u8]) -> anyhow::Result<()> {
+    let mut batch = Batch::default();
+    batch.write(path, mode, content).and_then(|()| batch.commit())
 }
 
-pub fn link(path: &Path, target: &Path) -> anyhow::Result<()> {
-    replace(path, |beside| symlink(target, beside))
-}
-
-/// Makes `path` what `source` is, be that a file or a symbolic link, and leaves `source` in place.
 pub fn duplicate(source: &Path, path: &Path) -> anyhow::Result<()> {
-    replace(path, |beside| {
-        fs::hard_link(source, beside).or_else(|_| match fs::read_link(source) {
-            Ok(target) => symlink(target, beside),
-            Err(_) => {
-                let mut file = File::open(source)?;
-                let metadata = file.metadata()?;
-                create(beside, Mode::from_bits(metadata.permissions().mode()), &mut file)?;
-                chown(beside, Some(metadata.uid()), Some(metadata.gid()))
-            }
-        })
-    })
+    let mut batch = Batch::default();
+    batch.duplicate(source, path).and_then(|()| batch.commit())
 }
 
 pub fn remove(path: &Path) -> anyhow::Result<()> {
-    let removed = remove_if_present(&beside(path)).and_then(|()| remove_if_present(path));
-    removed.with_context(|| format!("cannot remove {}", path.display()))
+    clear_beside(path)?;
+    remove_if_present(path).with_context(|| format!("cannot remove {}", path.display()))
 }
 
-fn replace(path: &Path, make: impl FnOnce(&Path) -> io::Result<()>) -> anyhow::Result<()> {
-    let (folder, beside) = (path.parent().unwrap_or(path), beside(path));
-    let replaced = fs::create_dir_all(folder)
-        .and_then(|()| remove_if_present(&beside))
-        .and_then(|()| make(&beside))
-        .and_then(|()| fs::rename(&beside, path))
-        .and_then(|()| File::open(folder)?.sync_all());
-    // Also after success: renaming one hard link onto its twin leaves both.
-    let _ = fs::remove_file(&beside);
-    replaced.with_context(|| format!("cannot write {}", path.display()))
+/// Removes what a killed run made ready for `path`.
+pub fn clear_beside(path: &Path) -> anyhow::Result<()> {
+    let beside = beside(path);
+    remove_if_present(&beside).with_context(|| format!("cannot remove {}", beside.display()))
+}
+
+/// Entries that wait beside their places. All that takes room on the disk is done before the first one moves.
+#[derive(Default)]
+pub struct Batch {
+    waiting: Vec<PathBuf>,
+    removed_from: BTreeSet<PathBuf>,
+}
+
+impl Batch {
+    pub fn write(&mut self, path: &Path, mode: Mode, mut content: &[u8]) -> anyhow::Result<()> {
+        self.prepare(path, |beside| create(beside, mode, &mut content))
+    }
+
+    pub fn link(&mut self, path: &Path, target: &Path) -> anyhow::Result<()> {
+        self.prepare(path, |beside| symlink(target, beside))
+    }
+
+    /// Makes `path` what `source` is, be that a file or a symbolic link, and leaves `source` in place.
+    pub fn duplicate(&mut self, source: &Path, path: &Path) -> anyhow::Result<()> {
+        self.prepare(path, |beside| {
+            fs::hard_link(source, beside).or_else(|_| match fs::read_link(source) {
+                Ok(target) => symlink(target, beside),
+                Err(_) => {
+                    let mut file = File::open(source)?;
+                    let metadata = file.metadata()?;
+                    create(beside, Mode::from_bits(metadata.permissions().mode()), &mut file)?;
+                    chown(beside, Some(metadata.uid()), Some(metadata.gid()))
+                }
+            })
+        })
+    }
+
+    /// Removes at once. The commit makes that last.
+    pub fn remove(&mut self, path: &Path) -> anyhow::Result<()> {
+        self.removed_from.extend(path.parent().map(Into::into));
+        remove(path)
+    }
+
+    pub fn commit(mut self) -> anyhow::Result<()> {
+        for path in &self.waiting {
+            // Renaming one hard link onto its twin leaves both.
+            let moved = fs::rename(beside(path), path).and_then(|()| remove_if_present(&beside(path)));
+            moved.with_context(|| format!("cannot write {}", path.display()))?;
+        }
+        let emptied = self.removed_from.iter().map(PathBuf::as_path).filter(|folder| folder.exists());
+        for folder in self.waiting.iter().filter_map(|path| path.parent()).chain(emptied).collect::<BTreeSet<_>>() {
+            File::open(folder)
+                .and_then(|open| open.sync_all())
+                .with_context(|| format!("cannot sync {}", folder.display()))?;
+        }
+        self.waiting.clear();
+        Ok(())
+    }
+
+    fn prepare(&mut self, path: &Path, make: impl FnOnce(&Path) -> io::Result<()>) -> anyhow::Result<()> {
+        self.waiting.push(path.into());
+        let beside = beside(path);
+        let made = fs::create_dir_all(path.parent().unwrap_or(path))
+            .and_then(|()| remove_if_present(&beside))
+            .and_then(|()| make(&beside));
+        made.with_context(|| format!("cannot write {}", path.display()))
+    }
+}
+
+impl Drop for Batch {
+    fn drop(&mut self) {
+        self.waiting.iter().for_each(|path| drop(fs::remove_file(beside(path))));
+    }
 }
 
 /// The same name on every run, so that the next run clears what a killed one left.

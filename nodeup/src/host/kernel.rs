@@ -13,7 +13,6 @@ pub fn configure(kernel: &Kernel, deadline: Deadline) -> anyhow::Result<()> {
         command::run(command::new("modprobe").args(["--all", "--"]).args(missing), deadline)
             .context("cannot load kernel modules")?;
     }
-    super::memory::reserve(&kernel.hugepages, &[])?;
     for sysctl in &kernel.sysctls {
         for path in places(Path::new("/proc/sys"), sysctl) {
             let outcome = set(&path, sysctl.value());

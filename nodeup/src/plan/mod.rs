@@ -13,9 +13,12 @@ pub use software::Installation;
 
 use crate::config::{Asset, AssetName, Config, File, Kernel, NodePath, Proxy, Sha256, Stage, Unit, UnitName};
 use crate::facts::HostFacts;
+use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
-#[derive(Debug, Clone, PartialEq, Default)]
+/// A node keeps its last two, to roll back by, so this is a stored format.
+#[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 pub struct Plan {
     pub files: Vec<File>,
     /// Symbolic links and their targets: what `systemctl enable` would make.
@@ -32,7 +35,8 @@ pub struct Plan {
 }
 
 /// How to tell that the node is well.
-#[derive(Debug, Clone, PartialEq, Default)]
+#[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 pub struct Probes {
     pub cri_socket: Option<NodePath>,
     /// The URL of the kubelet's health endpoint, unless that is turned off.

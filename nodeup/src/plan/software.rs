@@ -1,9 +1,11 @@
 use crate::config::{Family, HttpUrl, Invalid, PackageName, Recipe, Repository, Software};
 use crate::facts::HostFacts;
+use serde::{Deserialize, Serialize};
 use std::{fmt::Display, str::FromStr};
 
 /// Software with the recipe for this host.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Installation {
     pub name: String,
     pub unless_program: Option<String>,

@@ -1,0 +1,95 @@
+use super::history::{self, History};
+use super::state::{self, State};
+use crate::config::{Mode, NodePath, Sha256, read_versioned};
+use crate::deadline::Deadline;
+use crate::host::{Root, files};
+use crate::log;
+use crate::plan::paths;
+use anyhow::{Context, ensure};
+use serde::de::DeserializeOwned;
+use std::fs::{self, File, TryLockError};
+use std::io::ErrorKind;
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+use std::time::Duration;
+
+/// nodeup's folder on the node.
+pub struct StateFolder(PathBuf);
+
+impl StateFolder {
+    pub fn of(root: &Root) -> anyhow::Result<Self> {
+        root.follow(&NodePath::fixed(paths::STATE)).map(Self)
+    }
+
+    /// `None` before the first apply.
+    pub fn load(&self) -> anyhow::Result<Option<State>> {
+        self.read("state.json", "node state", state::FORMAT_VERSION)
+    }
+
+    pub fn load_history(&self) -> anyhow::Result<Option<History>> {
+        self.read("history.json", "node's history", history::FORMAT_VERSION)
+    }
+
+    fn read<T: DeserializeOwned>(&self, name: &str, what: &str, newest: u32) -> anyhow::Result<Option<T>> {
+        let path = self.0.join(name);
+        let stored = match fs::read(&path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+            read => read.map_err(Into::into).and_then(|json| read_versioned(&json, what, newest)),
+        };
+        stored.map(Some).with_context(|| format!("cannot read {}", path.display()))
+    }
+
+    pub fn save_history(&self, history: &History) -> anyhow::Result<()> {
+        files::write(&self.0.join("history.json"), Mode::PRIVATE, &serde_json::to_vec(history)?)
+    }
+
+    pub fn save(&self, state: &State) -> anyhow::Result<()> {
+        files::write(&self.0.join("state.json"), Mode::PRIVATE, &serde_json::to_vec_pretty(state)?)
+    }
+
+    /// Waits for any other run to end. The lock lasts as long as the file that is returned.
+    pub fn lock(&self, deadline: Deadline) -> anyhow::Result<File> {
+        let open = || {
+            fs::create_dir_all(&self.0)?;
+            fs::set_permissions(&self.0, fs::Permissions::from_mode(0o700))?;
+            File::create(self.0.join("lock"))
+        };
+        let file =
+            open().with_context(|| format!("cannot write to {}; run as root, or use --root", self.0.display()))?;
+        let mut announced = false;
+        let locked = deadline.poll(Duration::from_millis(100), || match file.try_lock() {
+            Ok(()) => Some(Ok(())),
+            Err(TryLockError::Error(error)) => Some(Err(error)),
+            Err(TryLockError::WouldBlock) => {
+                if !std::mem::replace(&mut announced, true) {
+                    log::info("waiting for another nodeup to finish");
+                }
+                None
+            }
+        });
+        ensure!(locked.transpose()?.is_some(), "another nodeup was still running when the time ran out");
+        Ok(file)
+    }
+
+    /// An empty folder for downloads, which goes when it is dropped.
+    pub fn staging(&self) -> anyhow::Result<tempfile::TempDir> {
+        let _ = fs::remove_dir_all(self.0.join("staging"));
+        let made = tempfile::Builder::new().prefix("staging").rand_bytes(0).tempdir_in(&self.0);
+        made.with_context(|| format!("cannot write to {}", self.0.display()))
+    }
+
+    /// Where the image's own file waits while nodeup's stands at `path`.
+    pub fn original_of(&self, path: &NodePath) -> PathBuf {
+        self.0.join("originals").join(Sha256::of(path.as_str().as_bytes()).to_string())
+    }
+
+    /// Where programs that an apply replaced wait for a rollback.
+    pub fn kept(&self) -> PathBuf {
+        self.0.join("kept")
+    }
+
+    /// The last Config that came from the store.
+    pub fn spilled_config(&self) -> PathBuf {
+        self.0.join("spilled-config")
+    }
+}

@@ -1,0 +1,30 @@
+use super::changes::Changes;
+use super::state::Owed;
+use crate::config::{NodePath, Stage, UnitName};
+use crate::plan::Installation;
+use serde::Serialize;
+
+/// What an apply did, or would do.
+#[derive(Debug, Serialize)]
+pub struct Outcome {
+    pub changed: Vec<NodePath>,
+    pub restarted: Vec<UnitName>,
+    /// Software from the package manager.
+    pub installed: Vec<String>,
+}
+
+impl Outcome {
+    pub(super) fn new(changes: &Changes, owed: &Owed, installations: &[&Installation]) -> Self {
+        let started =
+            changes.plan.units.iter().filter(|(stage, unit)| *stage != Stage::OnDemand && owed.restarts.contains(unit));
+        Self {
+            changed: changes.changed_paths(),
+            restarted: started.map(|(_, unit)| unit.clone()).collect(),
+            installed: installations.iter().map(|installation| installation.name.clone()).collect(),
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.changed.is_empty() && self.restarted.is_empty() && self.installed.is_empty()
+    }
+}

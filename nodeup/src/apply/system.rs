@@ -1,0 +1,53 @@
+//! What an apply sets beyond files and units: the kernel, and packages.
+
+use super::folder::StateFolder;
+use super::state::{Owed, State};
+use super::timed;
+use crate::config::Hugepages;
+use crate::deadline::Deadline;
+use crate::fetch::Client;
+use crate::host::{Root, kernel, memory, packages};
+use crate::plan::{Installation, Plan, paths};
+
+/// Neither modprobe nor a package manager reads anything here.
+const APART: [&str; 7] =
+    ["/etc/cni", "/etc/containerd", "/etc/kubernetes", "/srv", paths::UNITS, paths::MODULES, paths::SYSCTLS];
+
+/// Whether the set-up can do without the Plan's files, of which one could be a repository or a module's options.
+pub fn needs_no_file(plan: &Plan) -> bool {
+    plan.files.iter().all(|file| APART.iter().any(|place| file.path.is_within(place)))
+}
+
+pub fn missing_software<'a>(root: &Root, plan: &'a Plan, owed: &Owed) -> Vec<&'a Installation> {
+    let is_missing = |installation: &&Installation| {
+        owed.install.as_ref() == Some(&installation.name) || packages::is_missing(root, installation)
+    };
+    plan.installations.iter().filter(|_| root.is_live()).filter(is_missing).collect()
+}
+
+pub struct SetUp<'a> {
+    pub plan: &'a Plan,
+    pub installations: &'a [&'a Installation],
+    /// The pools that earlier applies may have filled.
+    pub filled: Vec<Hugepages>,
+    pub client: &'a Client,
+    pub deadline: Deadline,
+}
+
+impl SetUp<'_> {
+    /// `state` is the one on disk.
+    pub fn run(&self, folder: &StateFolder, state: &mut State) -> anyhow::Result<()> {
+        let Self { plan, client, deadline, .. } = *self;
+        timed("set the kernel up", || {
+            memory::reserve(&plan.kernel.hugepages, &self.filled)?;
+            kernel::configure(&plan.kernel, deadline)
+        })?;
+        let installer = packages::Installer { client, proxy: plan.proxy.as_ref(), deadline };
+        for installation in self.installations {
+            state.owed.install = Some(installation.name.clone());
+            folder.save(state)?;
+            timed(&format!("installed {}", installation.name), || installer.install(installation))?;
+        }
+        if state.owed.install.take().is_some() { folder.save(state) } else { Ok(()) }
+    }
+}

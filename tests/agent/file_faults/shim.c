@@ -1,0 +1,63 @@
+/* Preloaded into nodeup. Its FAULT_AT-th call that changes a file fails as on a full disk, or with FAULT_KILLS
+   ends the process; either way it first prints MARK. */
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static const char MARK[] = "\nfault injected\n";
+static atomic_long calls;
+
+static bool fails(void) {
+    const char *at = getenv("FAULT_AT");
+    if (!at || ++calls != atol(at)) return false;
+    syscall(SYS_write, STDERR_FILENO, MARK, sizeof MARK - 1);
+    if (getenv("FAULT_KILLS")) raise(SIGKILL);
+    errno = ENOSPC;
+    return true;
+}
+
+static bool is_file(int fd) {
+    struct stat status;
+    return fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+#define REAL(name) ((__typeof__(&name))dlsym(RTLD_NEXT, #name))
+#define WRAP(type, name, counts, parameters, arguments) \
+    type name parameters { return (counts) && fails() ? -1 : REAL(name) arguments; }
+
+WRAP(ssize_t, write, is_file(fd), (int fd, const void *bytes, size_t count), (fd, bytes, count))
+WRAP(ssize_t, pwrite64, true, (int fd, const void *bytes, size_t count, off64_t at), (fd, bytes, count, at))
+WRAP(int, fsync, true, (int fd), (fd))
+WRAP(int, fdatasync, true, (int fd), (fd))
+WRAP(int, fchmod, true, (int fd, mode_t mode), (fd, mode))
+WRAP(int, chmod, true, (const char *path, mode_t mode), (path, mode))
+WRAP(int, rename, true, (const char *from, const char *to), (from, to))
+WRAP(int, symlink, true, (const char *target, const char *path), (target, path))
+WRAP(int, linkat, true, (int a, const char *from, int b, const char *to, int flags), (a, from, b, to, flags))
+WRAP(int, rmdir, true, (const char *path), (path))
+WRAP(int, unlinkat, true, (int folder, const char *path, int flags), (folder, path, flags))
+
+/* These two count only where they would do something. */
+static bool exists(const char *path) {
+    struct stat status;
+    return lstat(path, &status) == 0;
+}
+WRAP(int, mkdir, !exists(path), (const char *path, mode_t mode), (path, mode))
+WRAP(int, unlink, exists(path), (const char *path), (path))
+
+int open64(const char *path, int flags, ...) {
+    va_list rest;
+    va_start(rest, flags);
+    mode_t mode = va_arg(rest, mode_t);
+    va_end(rest);
+    return (flags & O_ACCMODE) != O_RDONLY && fails() ? -1 : REAL(open64)(path, flags, mode);
+}

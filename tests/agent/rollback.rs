@@ -1,0 +1,117 @@
+use crate::host::{Host, archive};
+use serde_json::{Value, json};
+use std::fs;
+
+fn upgrade(host: &mut Host, version: &str) {
+    host.release("kubelet", version.as_bytes());
+    host.release(
+        "containerd",
+        &archive(&[("bin/containerd", version.as_bytes()), (&format!("bin/shim-{version}"), b"shim")]),
+    );
+    host.render(json!({"fileAssets": [{"path": "/etc/motd", "content": version}]}));
+}
+
+fn roll_back(host: &Host) -> Result<Value, String> {
+    host.server.site().requests.clear();
+    let output = host.nodeup(&["rollback"]);
+    assert_eq!(host.server.site().requests.len(), 0);
+    match output.status.code() {
+        Some(0) => Ok(serde_json::from_slice(&output.stdout).unwrap()),
+        Some(1) => Err(String::from_utf8_lossy(&output.stderr).into()),
+        code => panic!("{code:?}"),
+    }
+}
+
+#[test]
+fn a_rollback_returns_to_the_apply_before_once() {
+    let mut host = Host::new();
+    host.put("/etc/motd", b"the image's");
+    assert!(roll_back(&host).unwrap_err().contains("no earlier apply"));
+    host.apply();
+    assert!(roll_back(&host).unwrap_err().contains("no earlier apply"));
+    let first = host.tree();
+    upgrade(&mut host, "2");
+    host.apply();
+    // Neither an apply with nothing to do nor one that mends drift counts.
+    host.apply();
+    host.put("/etc/containerd/config.toml", b"edited");
+    host.apply();
+
+    assert_eq!(roll_back(&host).unwrap()["restarted"], json!(["containerd.service", "kubelet.service"]));
+    assert_eq!(host.tree(), first);
+    assert!(host.nodeup(&["verify"]).status.success());
+    assert!(roll_back(&host).unwrap_err().contains("no earlier apply"));
+    assert_eq!(host.tree(), first);
+}
+
+#[test]
+fn only_the_programs_of_one_earlier_apply_are_kept() {
+    let mut host = Host::new();
+    let mut trees = Vec::new();
+    for version in ["1", "2", "3"] {
+        upgrade(&mut host, version);
+        host.apply();
+        trees.push(host.tree());
+    }
+    let kept = fs::read_dir(host.path("/var/lib/nodeup/kept"))
+        .unwrap()
+        .map(|entry| fs::read_to_string(entry.unwrap().path()).unwrap());
+    assert_eq!(kept.collect::<std::collections::BTreeSet<_>>(), ["2".into(), "shim".into()].into());
+    roll_back(&host).unwrap();
+    assert_eq!(host.tree(), trees[1]);
+}
+
+#[test]
+fn a_failed_download_leaves_the_history_alone() {
+    let mut host = Host::new();
+    host.apply();
+    let first = host.tree();
+    upgrade(&mut host, "2");
+    host.apply();
+    upgrade(&mut host, "3");
+    host.server.site().files.remove("kubelet");
+    host.refuses(&["404"]);
+    roll_back(&host).unwrap();
+    assert_eq!(host.tree(), first);
+}
+
+#[test]
+fn a_program_that_was_damaged_before_it_was_replaced_stops_the_rollback_before_any_change() {
+    let mut host = Host::new();
+    host.apply();
+    host.put("/usr/local/bin/kubelet", b"damaged");
+    upgrade(&mut host, "2");
+    host.apply();
+    let second = host.tree();
+    assert!(roll_back(&host).unwrap_err().contains("no whole copy of the earlier /usr/local/bin/kubelet"));
+    assert_eq!(host.tree(), second);
+}
+
+#[test]
+fn a_managers_state_goes_only_when_its_settings_change() {
+    const FILES: [&str; 2] = ["/var/lib/kubelet/cpu_manager_state", "/var/lib/kubelet/memory_manager_state"];
+    let memory =
+        json!({"memoryManagerPolicy": "Static", "reservedMemory": [{"numaNode": 0, "limits": {"memory": "100Mi"}}]});
+    let cpu = |reserved| json!({"cpuManagerPolicy": "static", "kubeReserved": {"cpu": reserved}});
+    let mut host = Host::new();
+    host.apply();
+    for (group, stay) in [
+        (json!({"kubelet": {"maxPods": 9, "kubeReserved": {"cpu": "1"}}}), [true, true]),
+        (json!({"kubelet": cpu("100m")}), [false, true]),
+        (json!({"kubelet": cpu("1100m")}), [false, true]),
+        (json!({"kubelet": {"config": memory}}), [false, false]),
+        (json!({"kubelet": {"config": memory, "maxPods": 9}}), [true, true]),
+        (
+            json!({"kubelet": {"config": memory, "maxPods": 9}, "sysctlParameters": ["vm.nr_hugepages=4"]}),
+            [true, false],
+        ),
+    ] {
+        FILES.iter().for_each(|path| host.put(path, b"{}"));
+        host.render(group.clone());
+        assert_eq!(host.apply()["restarted"], json!(["kubelet.service"]), "{group}");
+        assert_eq!(FILES.map(|path| host.path(path).exists()), stay, "{group}");
+    }
+    FILES.iter().for_each(|path| host.put(path, b"{}"));
+    roll_back(&host).unwrap();
+    assert_eq!(FILES.map(|path| host.path(path).exists()), [true, false]);
+}
