@@ -5,7 +5,7 @@ mod tree;
 mod view;
 pub mod yaml;
 
-pub use input::{decode, read_bytes};
+pub use input::{decode, files_below, name_of, read_bytes};
 pub use tree::{Entry, Kind, Node, Scalar};
 pub use view::{Layer, Level, View};
 
@@ -68,9 +68,13 @@ impl Sources {
         self.file(span).text.get(span.range()).unwrap_or_default()
     }
 
+    /// Costs less than `position` where a whole file is one line.
+    pub fn line(&self, span: Span) -> usize {
+        self.file(span).line_starts.partition_point(|start| *start <= span.start as usize)
+    }
+
     pub fn position(&self, span: Span) -> Position<'_> {
-        let file = self.file(span);
-        let line = file.line_starts.partition_point(|start| *start <= span.start as usize);
+        let (file, line) = (self.file(span), self.line(span));
         let line_start = file.line_starts[line - 1];
         let column = file.text.get(line_start..span.start as usize).unwrap_or_default().chars().count() + 1;
         let line_text = file.text[line_start..].lines().next().unwrap_or_default();

@@ -1,9 +1,10 @@
 //! YAML, and so JSON, into trees. The only user of the YAML parser.
 
 use super::{Entry, Kind, Node, Scalar, Span};
-use crate::diagnostic::{Diagnostic, secrets};
+use crate::diagnostic::{Diagnostic, Severity, secrets};
 use granit_parser::{Event, Parser, ScalarStyle, StrInput, Tag};
 use std::collections::HashMap;
+use std::ops::Range;
 
 pub const MAX_DEPTH: usize = 64;
 /// What aliases may add to one file, in bytes of memory.
@@ -15,47 +16,83 @@ const RETYPE: &str = "retype the spaces here and on the line before: one is a no
 
 /// The documents up to the first syntax error. What is wrong goes to `found`.
 pub fn parse(file: u32, text: &str, found: &mut Vec<Diagnostic>) -> Vec<Node> {
-    let parser = Parser::new_from_str_with_options(text, granit_parser::options! { emit_comments: false });
-    let mut reader = Reader { file, text, parser, anchors: HashMap::new(), alias_bytes: 0, found };
-    let mut documents = Vec::new();
-    loop {
-        let step = reader.next().and_then(|(event, span)| match event {
-            Event::StreamEnd { .. } => Ok(false),
-            event if event.is_node() => {
-                reader.node(event, span, 0).map(|document| documents.push(document)).map(|()| true)
-            }
-            _ => Ok(true),
-        });
-        match step {
-            Ok(true) => {}
-            Ok(false) => return documents,
-            Err(error) => {
-                found.push(*error);
-                return documents;
-            }
-        }
-    }
+    Reader::new(file, text, 0..text.len(), Dialect::Spec, found).documents()
+}
+
+/// The same for a `part` of a file of Kubernetes objects. `alias_bytes` counts against the limit for the whole file.
+pub fn parse_manifest(
+    file: u32,
+    text: &str,
+    part: Range<usize>,
+    alias_bytes: &mut usize,
+    found: &mut Vec<Diagnostic>,
+) -> Vec<Node> {
+    let mut reader = Reader { alias_bytes: *alias_bytes, ..Reader::new(file, text, part, Dialect::Manifest, found) };
+    let documents = reader.documents();
+    *alias_bytes = reader.alias_bytes;
+    documents
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Dialect {
+    Spec,
+    /// As kubectl reads: the later of two equal keys wins.
+    Manifest,
 }
 
 type Outcome<T> = Result<T, Box<Diagnostic>>;
 
 struct Reader<'a, 'f> {
     file: u32,
+    /// The file, up to the end of the part that is read.
     text: &'a str,
+    start: usize,
+    dialect: Dialect,
     parser: Parser<'a, StrInput<'a>>,
     anchors: HashMap<usize, Node>,
     alias_bytes: usize,
     found: &'f mut Vec<Diagnostic>,
 }
 
-impl<'a> Reader<'a, '_> {
+impl<'a, 'f> Reader<'a, 'f> {
+    fn new(file: u32, text: &'a str, part: Range<usize>, dialect: Dialect, found: &'f mut Vec<Diagnostic>) -> Self {
+        let (text, start) = (&text[..part.end], part.start);
+        let parser =
+            Parser::new_from_str_with_options(&text[start..], granit_parser::options! { emit_comments: false });
+        Self { file, text, start, dialect, parser, anchors: HashMap::new(), alias_bytes: 0, found }
+    }
+
+    fn documents(&mut self) -> Vec<Node> {
+        let mut documents = Vec::new();
+        loop {
+            let step = self.next().and_then(|(event, span)| match event {
+                Event::StreamEnd { .. } => Ok(false),
+                event if event.is_node() => {
+                    self.node(event, span, 0).map(|document| documents.push(document)).map(|()| true)
+                }
+                _ => Ok(true),
+            });
+            match step {
+                Ok(true) => {}
+                Ok(false) => return documents,
+                Err(error) => {
+                    self.found.push(*error);
+                    return documents;
+                }
+            }
+        }
+    }
+
     fn next(&mut self) -> Outcome<(Event<'a>, Span)> {
         match self.parser.next() {
-            Some(Ok((event, span))) => Ok((event, Span::new(self.file, span.byte_range().unwrap_or(0..0)))),
+            Some(Ok((event, span))) => {
+                let Range { start, end } = span.byte_range().unwrap_or(0..0);
+                Ok((event, Span::new(self.file, self.start + start..self.start + end)))
+            }
             Some(Err(error)) => {
-                let by_count =
-                    || self.text.char_indices().nth(error.marker().index()).map_or(self.text.len(), |(at, _)| at);
-                let at = error.marker().byte_offset().unwrap_or_else(by_count);
+                let part = &self.text[self.start..];
+                let by_count = || part.char_indices().nth(error.marker().index()).map_or(part.len(), |(at, _)| at);
+                let at = self.start + error.marker().byte_offset().unwrap_or_else(by_count);
                 Err(self.syntax_error(at, &error.info()))
             }
             None => Err(self.syntax_error(self.text.len(), "the file ends too early")),
@@ -77,7 +114,10 @@ impl<'a> Reader<'a, '_> {
         } else if line.trim_start_matches(' ').starts_with('\t') {
             "indent with spaces: YAML allows no tabs there"
         } else if line.contains("{{") {
-            "fill in the template first, as `kops toolbox template` does"
+            match self.dialect {
+                Dialect::Spec => "fill in the template first, as `kops toolbox template` does",
+                Dialect::Manifest => "fill in the template first, as `helm template` does",
+            }
         } else {
             "check the indentation here and on the line before, and quote a text that holds `: ` or begins with `*`, `&` or `@`"
         };
@@ -147,15 +187,15 @@ impl<'a> Reader<'a, '_> {
                     None => entries.push(Entry { key, key_span, value }),
                     Some(first) => {
                         let help = "keep one of the two, or put `---` before a new document";
-                        self.found.push(
-                            Diagnostic::error(
-                                "duplicate-key",
-                                format!("`{}` is given twice", secrets::quotable(&key)),
-                                help,
-                            )
-                            .at(key_span)
-                            .also(first),
-                        );
+                        let message = format!("`{}` is given twice", secrets::quotable(&key));
+                        // At the top, a whole object would be lost.
+                        let later_wins = self.dialect == Dialect::Manifest && depth > 0;
+                        let severity = if later_wins { Severity::Warning } else { Severity::Error };
+                        self.found
+                            .push(Diagnostic::new(severity, "duplicate-key", message, help).at(key_span).also(first));
+                        if let Some(entry) = entries.iter_mut().rfind(|entry| later_wins && entry.key == key) {
+                            *entry = Entry { key, key_span, value };
+                        }
                     }
                 },
                 _ => self.found.push(

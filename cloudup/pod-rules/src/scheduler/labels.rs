@@ -18,7 +18,7 @@ const SET_AT_BOOT: [&str; 8] = [
 ];
 const WINDOWS_BUILD: &str = "node.kubernetes.io/windows-build";
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Labels {
     pub known: StringMap,
     /// The keys of `known` that only a controller can set.

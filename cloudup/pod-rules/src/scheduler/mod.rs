@@ -16,6 +16,7 @@ use neighbours::Neighbours;
 use room::Room;
 use std::collections::BTreeSet;
 
+#[derive(Clone)]
 pub struct Node {
     pub kubelet: Kubelet,
     labels: Labels,
@@ -67,7 +68,7 @@ impl<'a> Verdict<'a> {
         }
     }
 
-    pub(crate) fn rest_on(&mut self, caveat: crate::Caveat<'a>) {
+    pub fn rest_on(&mut self, caveat: crate::Caveat<'a>) {
         if !self.caveats.contains(&caveat) {
             self.caveats.push(caveat);
         }

@@ -5,9 +5,10 @@ use crate::api::{PodTerm, Port, StringMap};
 use crate::{Pod, Reason, Verdict};
 
 /// The pods that a node runs before any other.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Neighbours(Vec<Neighbour>);
 
+#[derive(Clone)]
 struct Neighbour {
     title: String,
     namespace: String,

@@ -14,6 +14,7 @@ pub struct Demand {
     text: String,
 }
 
+#[derive(Clone)]
 struct Supply {
     resource: String,
     allocatable: u64,
@@ -21,6 +22,7 @@ struct Supply {
     text: String,
 }
 
+#[derive(Clone)]
 pub struct Room {
     supplies: Vec<Supply>,
     memory_is_estimate: bool,

@@ -1,0 +1,77 @@
+//! One workload on each group. A group that mixes machine types gives the answer of its worst.
+
+use super::fleet::{Machine, Pool};
+use super::{Entry, Fleet};
+use pod_rules::{Reason, Verdict};
+use std::fmt;
+
+pub struct Answer<'a> {
+    pub entry: &'a Entry,
+    pub notes: Vec<&'a str>,
+    /// None for a workload that is not valid.
+    pub groups: Vec<OnGroup<'a>>,
+}
+
+pub struct OnGroup<'a> {
+    pub name: &'a str,
+    pub worst: OnMachine<'a>,
+    /// None unless the group mixes them.
+    pub types: Vec<OnMachine<'a>>,
+}
+
+#[derive(Clone)]
+pub struct OnMachine<'a> {
+    pub machine: &'a Machine,
+    pub verdict: Verdict<'a>,
+}
+
+/// With the machine type that it holds for, where it does not hold for all.
+pub struct GroupReason<'a>(Option<&'a str>, Reason<'a>);
+
+impl<'a> Answer<'a> {
+    pub fn new(fleet: &'a Fleet, index: usize, entry: &'a Entry) -> Self {
+        let Some(pod) = &entry.pod else { return Self { entry, notes: Vec::new(), groups: Vec::new() } };
+        let on_group = |pool: &'a Pool| {
+            let on = |machine: &'a Machine| OnMachine { machine, verdict: machine.judge(index, pod) };
+            match &pool.machines[..] {
+                [only] => Some(OnGroup { name: &pool.name, worst: on(only), types: Vec::new() }),
+                mixed => OnGroup::mixed(&pool.name, mixed.iter().map(on).collect()),
+            }
+        };
+        let replaced = "a later DaemonSet has the same name, and only that one takes room";
+        let notes = pod.notes.iter().map(String::as_str).chain(fleet.replaced.contains(&index).then_some(replaced));
+        let mut groups = Vec::with_capacity(fleet.pools.len());
+        groups.extend(fleet.pools.iter().filter_map(on_group));
+        Self { entry, notes: notes.collect(), groups }
+    }
+
+    pub fn fits_somewhere(&self) -> bool {
+        self.groups.iter().any(|group| group.worst.verdict.fits())
+    }
+}
+
+impl<'a> OnGroup<'a> {
+    fn mixed(name: &'a str, types: Vec<OnMachine<'a>>) -> Option<Self> {
+        let mut worst = types.iter().min_by_key(|on| on.verdict.pods)?.clone();
+        if worst.verdict.fits() {
+            let others = types.iter().flat_map(|on| &on.verdict.caveats);
+            others.for_each(|caveat| worst.verdict.rest_on(*caveat));
+        }
+        Some(Self { name, worst, types })
+    }
+
+    pub fn reasons(&self) -> impl Iterator<Item = GroupReason<'a>> + Clone {
+        let differs = self.types.iter().any(|on| on.verdict.fits());
+        let machine_type = self.worst.machine.machine_type.as_deref().filter(|_| differs);
+        self.worst.verdict.reasons.iter().map(move |reason| GroupReason(machine_type, *reason))
+    }
+}
+
+impl fmt::Display for GroupReason<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(machine_type) = self.0 {
+            write!(f, "on {machine_type}, ")?;
+        }
+        self.1.fmt(f)
+    }
+}

@@ -1,0 +1,117 @@
+//! Each group's nodes as they are once their static pods and DaemonSets run.
+
+use super::Input;
+use crate::preview::profile::Profile;
+use crate::resolve::Group;
+use crate::source::yaml;
+use kubelet_rules::Minor;
+use nodeup::facts::HostFacts;
+use pod_rules::{ApiServer, Kind, Kubelet, Labels, Node, Os, Pod, ResourceList, Taint, Verdict, Workload};
+use std::collections::{BTreeMap, BTreeSet};
+
+#[derive(Default)]
+pub struct Fleet {
+    pub pools: Vec<Pool>,
+    /// Each that differs. Machines that share one give a pod the same limits.
+    pub kubelets: Vec<Kubelet>,
+    /// The DaemonSets that a later one of the same name replaces, by their index in the input.
+    pub replaced: BTreeSet<usize>,
+}
+
+/// An instance group.
+pub struct Pool {
+    pub name: String,
+    /// One for each machine type. Never none.
+    pub machines: Vec<Machine>,
+}
+
+pub struct Machine {
+    pub machine_type: Option<String>,
+    /// An index into [`Fleet::kubelets`].
+    pub kubelet: usize,
+    before_daemons: Node,
+    node: Node,
+    /// The DaemonSets that are not judged against a node that already runs them.
+    daemons: BTreeSet<usize>,
+}
+
+impl Fleet {
+    pub fn add(&mut self, group: &Group, measured: Option<&HostFacts>, server: &ApiServer) -> anyhow::Result<()> {
+        let mut machines = Vec::new();
+        for profile in Profile::all(group, measured)? {
+            let static_pods = static_pods(group, &profile, server);
+            let machine_type = profile.machine_type.clone();
+            let mut node = node(profile, server.features.version);
+            static_pods.iter().for_each(|pod| node.run(pod, &format!("the static pod {}", pod.name)));
+            let kubelet = self.kubelets.iter().position(|known| *known == node.kubelet).unwrap_or_else(|| {
+                self.kubelets.push(node.kubelet.clone());
+                self.kubelets.len() - 1
+            });
+            machines.push(Machine {
+                machine_type,
+                kubelet,
+                before_daemons: node.clone(),
+                node,
+                daemons: BTreeSet::new(),
+            });
+        }
+        self.pools.push(Pool { name: group.config.group.clone(), machines });
+        Ok(())
+    }
+
+    /// By priority, and then in the order of the input. One that does not fit a node takes no room there.
+    pub fn start_daemon_sets(&mut self, input: &Input) {
+        let mut by_name = BTreeMap::new();
+        for (index, entry) in input.entries.iter().enumerate() {
+            let Some(pod) = entry.pod.as_ref().filter(|pod| pod.kind == Kind::DaemonSet) else { continue };
+            let earlier = by_name.insert((&pod.namespace, &pod.name), (index, entry.title(), pod));
+            self.replaced.extend(earlier.map(|(index, ..)| index));
+        }
+        let mut daemons: Vec<_> = by_name.into_values().collect();
+        daemons.sort_by_key(|(index, _, pod)| (std::cmp::Reverse(pod.priority), *index));
+        for machine in self.pools.iter_mut().flat_map(|pool| &mut pool.machines) {
+            machine.daemons.extend(&self.replaced);
+            for (index, title, pod) in &daemons {
+                if machine.node.judge(pod).fits() {
+                    machine.node.run(pod, title);
+                    machine.daemons.insert(*index);
+                }
+            }
+        }
+    }
+}
+
+impl Machine {
+    /// `index` is the workload's in the input.
+    pub fn judge<'a>(&'a self, index: usize, pod: &'a Pod) -> Verdict<'a> {
+        let is_running = pod.kind == Kind::DaemonSet && self.daemons.contains(&index);
+        if is_running { &self.before_daemons } else { &self.node }.judge(pod)
+    }
+}
+
+fn node(profile: Profile, version: Minor) -> Node {
+    let os = match profile.os {
+        nodeup::config::Os::Linux => Os::Linux,
+        nodeup::config::Os::Windows => Os::Windows,
+    };
+    let (capacity, allocatable) = (ResourceList(profile.capacity), ResourceList(profile.allocatable));
+    let kubelet = Kubelet::new(os, version, &profile.kubelet, (&capacity, &allocatable), profile.memory_is_estimate);
+    let labels = Labels { known: profile.labels, from_controller: profile.controller_labels };
+    let taints = profile.taints.into_iter().map(|it| Taint { key: it.key, value: it.value, effect: it.effect.into() });
+    Node::new(kubelet, &allocatable, labels, taints.collect(), profile.handlers)
+}
+
+/// Those of the files in the kubelet's folder that it would run.
+fn static_pods(group: &Group, profile: &Profile, server: &ApiServer) -> Vec<Pod> {
+    let folder = profile.kubelet.get("staticPodPath").and_then(|path| path.as_str()).unwrap_or_default();
+    let is_manifest = |path: &str| {
+        let name = path.strip_prefix(folder.trim_end_matches('/')).and_then(|rest| rest.strip_prefix(['/', '\\']));
+        !folder.is_empty() && name.is_some_and(|name| !name.starts_with('.') && !name.contains(['/', '\\']))
+    };
+    let read = |content: &[u8]| {
+        let root = yaml::parse(0, str::from_utf8(content).ok()?, &mut Vec::new()).into_iter().next()?;
+        server.create(Workload::read(Kind::Pod, super::input::Reader::new(&root, &mut Vec::new())).ok()?).ok()
+    };
+    let manifests = group.config.files.iter().filter(|file| is_manifest(file.path.as_str()));
+    manifests.filter_map(|file| read(&file.content.0)).collect()
+}

@@ -1,0 +1,65 @@
+//! A file's documents, each parsed alone so that a syntax error spoils no other.
+
+use crate::diagnostic::Diagnostic;
+use crate::source::{Node, yaml};
+use serde::de::IgnoredAny;
+use std::ops::Range;
+
+pub struct Document<'a> {
+    pub text: &'a str,
+    /// One, unless the text is empty or broken.
+    pub roots: Vec<Node>,
+    pub found: Vec<Diagnostic>,
+}
+
+/// Those whose text is `wanted`.
+pub fn parse(file: u32, text: &str, wanted: impl Fn(&str) -> bool) -> impl Iterator<Item = Document<'_>> {
+    let mut alias_bytes = 0;
+    let parts = json_stream(text).unwrap_or_else(|| yaml_stream(text));
+    parts.into_iter().filter(move |part| wanted(&text[part.clone()])).map(move |part| {
+        let mut found = Vec::new();
+        let roots = yaml::parse_manifest(file, text, part.clone(), &mut alias_bytes, &mut found);
+        Document { text: &text[part], roots, found }
+    })
+}
+
+impl Document<'_> {
+    /// For a document that does not parse: the value on the first line that begins with `key` after its indentation.
+    pub fn guess(&self, key: &str) -> String {
+        let value = self.text.lines().find_map(|line| line.trim_start().strip_prefix(key)?.strip_prefix(':'));
+        let word = value.unwrap_or_default().trim().trim_matches(['"', '\'']);
+        let is_name = word.chars().all(|c| c.is_ascii_alphanumeric() || "-.".contains(c));
+        if is_name { word.into() } else { String::new() }
+    }
+}
+
+/// Objects one after another, as `jq` prints them.
+fn json_stream(text: &str) -> Option<Vec<Range<usize>>> {
+    text.trim_start().strip_prefix('{')?;
+    let (mut values, mut parts) = (serde_json::Deserializer::from_str(text).into_iter::<IgnoredAny>(), Vec::new());
+    loop {
+        let start = values.byte_offset();
+        match values.next() {
+            Some(Ok(_)) => parts.push(start..values.byte_offset()),
+            Some(Err(_)) => return None,
+            None => return Some(parts),
+        }
+    }
+}
+
+fn yaml_stream(text: &str) -> Vec<Range<usize>> {
+    let (mut parts, mut start, mut at, mut has_content) = (Vec::new(), 0, 0, false);
+    for line in text.split_inclusive('\n') {
+        let is_marker =
+            line.strip_prefix("---").is_some_and(|rest| rest.chars().next().is_none_or(char::is_whitespace));
+        // A directive belongs to the document after it.
+        if is_marker && has_content {
+            parts.push(start..at);
+            start = at;
+        }
+        has_content = has_content || !(line.starts_with(['%', '#']) || line.trim().is_empty());
+        at += line.len();
+    }
+    parts.push(start..at);
+    parts
+}

@@ -1,0 +1,110 @@
+//! A row for each answer that a workload gets, with the groups that give it.
+
+use super::{describe, printable};
+use crate::fit::Input;
+use crate::fit::answer::{Answer, OnGroup};
+use pod_rules::Caveat;
+use std::collections::HashMap;
+use std::fmt::Write as _;
+use std::io::{Result, Write};
+
+/// A longer title pushes its own row aside, and no other.
+const WIDEST_TITLE: usize = 48;
+
+pub struct Table<'a> {
+    input: &'a Input,
+    width: usize,
+    footnotes: Vec<String>,
+    numbers: HashMap<Note<'a>, usize>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Note<'a> {
+    OfGroup(Caveat<'a>),
+    OfPod(&'a str),
+}
+
+/// Groups that agree in all of this share a row.
+#[derive(PartialEq, Eq, Hash)]
+struct Row<'a> {
+    pods: u64,
+    limited_by: Option<&'a str>,
+    remark: String,
+}
+
+impl<'a> Table<'a> {
+    pub fn new(input: &'a Input, chosen: &[usize]) -> Self {
+        let widths = chosen.iter().map(|index| input.entries[*index].title().chars().count());
+        let width = widths.filter(|width| *width <= WIDEST_TITLE).fold("WORKLOAD".len(), usize::max);
+        Self { input, width, footnotes: Vec::new(), numbers: HashMap::new() }
+    }
+
+    pub fn head(&self, out: &mut Vec<u8>) -> Result<()> {
+        self.line(out, ["WORKLOAD", "QOS", "PODS/NODE"], &["GROUPS"])
+    }
+
+    pub fn rows(&mut self, answer: &Answer<'a>, out: &mut Vec<u8>) -> Result<()> {
+        let title = answer.entry.title();
+        let mut lead =
+            [&*printable(&title), answer.entry.pod.as_ref().map_or("", |pod| pod.qos.as_str())].map(String::from);
+        for problem in answer.entry.problems.iter().filter(|problem| problem.is_error()) {
+            let [title, qos] = std::mem::take(&mut lead);
+            self.line(out, [&title, &qos, "invalid"], &[&describe(self.input, problem)])?;
+        }
+        let mut rows = HashMap::<Row, (usize, String)>::with_capacity(answer.groups.len());
+        for (index, group) in answer.groups.iter().enumerate() {
+            let (_, names) = rows.entry(self.row(answer, group)).or_insert((index, String::new()));
+            names.extend([if names.is_empty() { "" } else { ", " }, group.name]);
+        }
+        let mut rows: Vec<_> = rows.iter().collect();
+        rows.sort_unstable_by_key(|(row, (first, _))| (row.pods == 0, *first));
+        for (Row { pods, limited_by, remark }, (_, names)) in rows {
+            let count = limited_by.map_or("no".into(), |limit| format!("{pods} ({limit})"));
+            let [title, qos] = std::mem::take(&mut lead);
+            self.line(out, [&title, &qos, &count], &[names, &printable(remark)])?;
+        }
+        Ok(())
+    }
+
+    fn row(&mut self, answer: &Answer<'a>, group: &OnGroup<'a>) -> Row<'a> {
+        let (verdict, mut remark) = (&group.worst.verdict, String::with_capacity(192));
+        for (index, reason) in group.reasons().enumerate() {
+            let _ = write!(remark, "{} {reason}", if index == 0 { ':' } else { ';' });
+        }
+        if group.types.iter().any(|on| on.verdict.pods != verdict.pods) {
+            for (index, on) in group.types.iter().enumerate() {
+                let machine_type = on.machine.machine_type.as_deref().unwrap_or("?");
+                let _ = write!(remark, "{}{} on {machine_type}", if index == 0 { " (" } else { ", " }, on.verdict.pods);
+            }
+            remark.push(')');
+        }
+        let of_pod = answer.notes.iter().filter(|_| verdict.fits()).map(|note| Note::OfPod(note));
+        for note in verdict.caveats.iter().copied().map(Note::OfGroup).chain(of_pod) {
+            let _ = write!(remark, " [{}]", self.number(note));
+        }
+        Row { pods: verdict.pods, limited_by: verdict.limited_by, remark }
+    }
+
+    fn number(&mut self, note: Note<'a>) -> usize {
+        *self.numbers.entry(note).or_insert_with(|| {
+            self.footnotes.push(match note {
+                Note::OfGroup(caveat) => caveat.to_string(),
+                Note::OfPod(text) => text.into(),
+            });
+            self.footnotes.len()
+        })
+    }
+
+    pub fn footnotes(&self, out: &mut Vec<u8>) -> Result<()> {
+        out.extend((!self.footnotes.is_empty()).then_some(b'\n'));
+        (1..).zip(&self.footnotes).try_for_each(|(number, note)| writeln!(out, "[{number}] {note}"))
+    }
+
+    fn line(&self, out: &mut Vec<u8>, cells: [&str; 3], rest: &[&str]) -> Result<()> {
+        for (cell, width) in cells.into_iter().zip([self.width, "Guaranteed".len(), "1 (anti-affinity)".len()]) {
+            out.write_all(cell.as_bytes())?;
+            out.resize(out.len() + width.saturating_sub(cell.chars().count()) + 2, b' ');
+        }
+        rest.iter().chain(&["\n"]).try_for_each(|part| out.write_all(part.as_bytes()))
+    }
+}
