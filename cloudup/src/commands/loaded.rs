@@ -2,9 +2,10 @@
 
 use super::{Output, plural, print_json, tell};
 use crate::diagnostic::{self, Diagnostic, Report, Severity};
+use crate::lock::{self, Lock, machine_types};
 use crate::render::{RESERVED_NAMES, Rendered, user_data};
 use crate::resolve::Cluster;
-use crate::resolve::assets::StoredFile;
+use crate::resolve::assets::{Gathered, StoredFile};
 use crate::source::Sources;
 use crate::spec::Spec;
 use std::path::PathBuf;
@@ -17,62 +18,113 @@ pub struct SpecFiles {
     pub paths: Vec<PathBuf>,
 }
 
+/// What a command wants of the pipeline beyond the usual.
+#[derive(Default, Clone, Copy)]
+pub struct Purpose {
+    pub force_mime: bool,
+    /// Nodes get every download from the store.
+    pub bundle: bool,
+    /// Missing pins are about to be made.
+    pub locking: bool,
+}
+
+#[derive(Default)]
 pub struct Loaded {
     pub sources: Sources,
     pub report: Report,
     pub spec: Option<Spec>,
     pub groups: Vec<Rendered>,
     pub stored: Vec<Rc<StoredFile>>,
+    /// What a bundle must still download.
+    pub gathered: Gathered,
+    pub lock: Lock,
+    pub lock_path: PathBuf,
+    pub machine_types: machine_types::Named,
 }
 
 impl Loaded {
     pub fn new(paths: &[PathBuf], force_mime: bool) -> anyhow::Result<Self> {
-        let report = Report::default();
-        let sources = Sources::read(paths).map_err(|error| {
-            report.add(Diagnostic::error(
-                "unreadable-file",
-                format!("{error:#}"),
-                "give -f a readable YAML or JSON file, a folder of them, or `-`",
-            ))
-        });
-        let spec = sources.as_ref().ok().and_then(|sources| Spec::load(sources, &report));
-        let sources = sources.unwrap_or_default();
-        let (mut groups, mut stored) = (Vec::new(), Vec::new());
-        if let Some(spec) = &spec {
-            let lock = crate::lock::Lock::default();
-            let cluster = Cluster::resolve(&sources, &report, &spec.cluster, &lock);
-            if spec.groups.is_empty() {
-                report.add(
-                    Diagnostic::warning(
-                        "no-groups",
-                        "there is no InstanceGroup of the role Node",
-                        "add the groups' file: `kops get instancegroups -o yaml` prints it",
-                    )
-                    .at(spec.cluster.span),
-                );
-                // The cluster's own settings are still worth checking.
-                cluster.group(&spec.cluster, None);
+        Self::for_purpose(paths, Purpose { force_mime, ..Purpose::default() })
+    }
+
+    pub fn for_purpose(paths: &[PathBuf], purpose: Purpose) -> anyhow::Result<Self> {
+        match Sources::read(paths) {
+            Ok(sources) => Self::from_sources(sources, purpose, None),
+            Err(error) => {
+                let loaded = Self::default();
+                loaded.report.add(Diagnostic::error(
+                    "unreadable-file",
+                    format!("{error:#}"),
+                    "give -f a readable YAML or JSON file, a folder of them, or `-`",
+                ));
+                Ok(loaded)
             }
-            for object in &spec.groups {
-                if RESERVED_NAMES.contains(&object.name.to_ascii_lowercase().as_str()) {
-                    report.add(
-                        Diagnostic::error(
-                            "invalid-name",
-                            format!("`render` uses the name `{}` itself", object.name),
-                            "rename the group",
-                        )
-                        .at(object.span),
-                    );
-                }
-                let group = report.for_group(&object.name, || cluster.group(&spec.cluster, Some(object)));
-                match user_data::pack(&group, &cluster.store, force_mime)? {
-                    Ok(user_data) => groups.push(Rendered { group, user_data }),
-                    Err(diagnostic) => report.add(diagnostic),
-                }
-            }
-            stored = cluster.store.files();
         }
-        Ok(Self { sources, report, spec, groups, stored })
+    }
+
+    /// `lock` stands in for the one beside the spec.
+    pub fn from_sources(sources: Sources, purpose: Purpose, lock: Option<Lock>) -> anyhow::Result<Self> {
+        let mut loaded = Self { sources, ..Self::default() };
+        let Some(spec) = Spec::load(&loaded.sources, &loaded.report) else { return Ok(loaded) };
+        loaded.lock_path = lock::path_beside(&loaded.sources, &spec);
+        match lock.map_or_else(|| Lock::read(&loaded.lock_path), Ok) {
+            Ok(lock) => loaded.lock = lock,
+            Err(error) => loaded.report.add(Diagnostic::error(
+                "invalid-lock",
+                format!("cannot use {}: {error:#}", loaded.lock_path.display()),
+                "restore it from version control, or remove it and run `cloudup lock`",
+            )),
+        }
+        loaded.lock.is_being_made = purpose.locking;
+        loaded.resolve(&spec, purpose)?;
+        loaded.spec = Some(spec);
+        Ok(loaded)
+    }
+
+    fn resolve(&mut self, spec: &Spec, purpose: Purpose) -> anyhow::Result<()> {
+        let Self { sources, report, lock, .. } = &*self;
+        let mut cluster = Cluster::resolve(sources, report, &spec.cluster, lock);
+        if purpose.bundle {
+            cluster.store.gather_all();
+        }
+        if spec.groups.is_empty() {
+            report.add(
+                Diagnostic::warning(
+                    "no-groups",
+                    "there is no InstanceGroup of the role Node",
+                    "add the groups' file: `kops get instancegroups -o yaml` prints it",
+                )
+                .at(spec.cluster.span),
+            );
+            // The cluster's own settings are still worth checking.
+            cluster.group(&spec.cluster, None);
+        }
+        let mut groups = Vec::new();
+        for object in &spec.groups {
+            if RESERVED_NAMES.contains(&object.name.to_ascii_lowercase().as_str()) {
+                report.add(
+                    Diagnostic::error(
+                        "invalid-name",
+                        format!("`render` uses the name `{}` itself", object.name),
+                        "rename the group",
+                    )
+                    .at(object.span),
+                );
+            }
+            let group = report.for_group(&object.name, || cluster.group(&spec.cluster, Some(object)));
+            match user_data::pack(&group, &cluster.store, purpose.force_mime)? {
+                Ok(user_data) => groups.push(Rendered { group, user_data }),
+                Err(diagnostic) => report.add(diagnostic),
+            }
+        }
+        let named = machine_types::Named::in_spec(sources, report, spec, cluster.is_aws());
+        // After an error, a pin may only seem unused.
+        if !self.has_errors() && !purpose.locking {
+            lock.report_stale(&named.all, report);
+        }
+        (self.stored, self.gathered) = (cluster.store.files(), cluster.store.gathered());
+        (self.groups, self.machine_types) = (groups, named);
+        Ok(())
     }
 
     pub fn has_errors(&self) -> bool {

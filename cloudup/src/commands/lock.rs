@@ -1,9 +1,76 @@
-use super::Output;
+use super::loaded::{Loaded, Purpose, SpecFiles};
+use super::{NO, Output, plural, tell};
+use crate::diagnostic::Severity;
+use crate::lock::machine_types;
+use crate::publish::Access;
+use anyhow::Context;
+use serde_json::json;
 use std::process::ExitCode;
+use std::time::Duration;
 
 #[derive(clap::Args)]
-pub struct Options {}
+pub struct Options {
+    #[command(flatten)]
+    spec: SpecFiles,
+    /// Look up again what is pinned already, and take what has changed
+    #[arg(long)]
+    update: bool,
+    /// Remove the entries that this spec does not use
+    #[arg(long)]
+    prune: bool,
+    /// Use no network and write nothing; exit 3 if an entry is missing, contradicted or unused
+    #[arg(long, conflicts_with_all = ["update", "prune"])]
+    check: bool,
+    #[command(flatten)]
+    patience: Patience,
+    #[command(flatten)]
+    access: Access,
+}
 
-pub fn run(_: &Options, _: Output) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("this build has no `lock`")
+#[derive(clap::Args)]
+pub struct Patience {
+    /// Give up on the downloads after this long, as in 90s
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    pub timeout: Option<Duration>,
+}
+
+pub fn run(options: &Options, output: Output) -> anyhow::Result<ExitCode> {
+    let loaded = Loaded::for_purpose(&options.spec.paths, Purpose { locking: true, ..Purpose::default() })?;
+    loaded.require_valid(Severity::Error, output)?;
+    let (mut lock, named) = (loaded.lock.clone(), &loaded.machine_types);
+    lock.drop_contradicted();
+    if options.prune {
+        lock.prune(&named.all);
+    }
+    let downloads = lock.to_pin(options.update);
+    let types = if options.update { Vec::from_iter(named.undescribed.clone()) } else { named.missing_from(&lock) };
+    let missing: Vec<_> = if options.check {
+        downloads.into_iter().map(|need| need.key).chain(types).collect()
+    } else {
+        if !types.is_empty() {
+            let found = options.access.connect().and_then(|account| machine_types::look_up(&*account, &types));
+            lock.instance_types.extend(found.with_context(|| {
+                format!("cannot look up {}, for which the group's `machine` can stand in", types.join(", "))
+            })?);
+        }
+        lock.pin(&downloads, options.patience.timeout)?;
+        Vec::new()
+    };
+
+    let (changes, stale) = (lock.changes_since(&loaded.lock), lock.stale(&named.all));
+    if !options.check && (!changes.is_empty() || !loaded.lock_path.exists()) {
+        lock.write(&loaded.lock_path)?;
+    }
+    let lines = |word: &str, entries: &[String]| entries.iter().map(|entry| format!("{word} {entry}\n")).collect::<String>();
+    let said: String = changes.iter().map(ToString::to_string).collect();
+    let pins = plural(lock.assets.len() + lock.instance_types.len(), "pin");
+    output.print(
+        &json!({"path": loaded.lock_path, "changes": changes, "missing": missing, "unused": stale}),
+        format!("{said}{}{}{}: {pins}\n", lines("missing", &missing), lines("unused", &stale), loaded.lock_path.display()),
+    )?;
+    if !stale.is_empty() {
+        tell("`cloudup lock --prune` removes the unused entries.\n");
+    }
+    let is_current = changes.is_empty() && missing.is_empty() && stale.is_empty();
+    Ok(if options.check && !is_current { NO.into() } else { ExitCode::SUCCESS })
 }

@@ -1,18 +1,19 @@
 //! The programs that a node downloads. Nothing is ever listed without a checksum.
 
+mod download;
 mod releases;
 mod store;
 
-pub use store::{Store, StoredFile};
+pub use releases::newest_kubelet;
+pub use store::{Gathered, Store, StoredFile};
 
-use super::network::{self, http_url};
 use super::{Draft, Scope};
-use crate::diagnostic::suggest::{nearest, one_of};
+use crate::diagnostic::suggest::one_of;
 use crate::source::View;
 use containerd_toml::Release;
-use nodeup::config::{Arch, Asset, AssetName, HttpUrl, Sha256, Version};
+use download::Usual;
+use nodeup::config::{Arch, Asset, AssetName, Version};
 
-const PLATFORMS: [&str; 4] = ["linux/amd64", "linux/arm64", "windows/amd64", "windows/arm64"];
 /// Assumed of a preinstalled containerd of unknown version: every later release reads its schema.
 const PREINSTALLED_CONTAINERD: Version = Version::new(1, 7, 0);
 
@@ -95,7 +96,7 @@ impl Assets {
                 Given::Packages(view) => usual.in_packages(view),
             };
             assets.has_ecr_provider |= name == AssetName::EcrCredentialProvider;
-            assets.downloads.extend(download.map(|(urls, sha256)| Asset { name, urls, sha256 }));
+            assets.downloads.extend(download.map(|(urls, sha256)| cluster.store.gather(Asset { name, urls, sha256 })));
         }
         assets
     }
@@ -193,131 +194,4 @@ fn containerd_version(scope: &Scope, given: &Given) -> Version {
 
 fn package_key(prefix: &str, arch: Arch) -> String {
     format!("{prefix}{}", if arch == Arch::Amd64 { "Amd64" } else { "Arm64" })
-}
-
-type Download = (Vec<HttpUrl>, Sha256);
-
-/// An asset and the URL that it is published at.
-struct Usual<'a> {
-    scope: &'a Scope<'a>,
-    name: AssetName,
-    url: Option<String>,
-}
-
-impl Usual<'_> {
-    fn known(&self, version: Version, cause: &View) -> Option<Download> {
-        let (name, arch) = (self.name, self.scope.machine.arch);
-        // A `Version` drops its suffix, so the node would get the final release in this one's place.
-        if let Some(typed) =
-            cause.word().filter(|typed| ["-alpha", "-beta", "-rc"].iter().any(|mark| typed.contains(mark)))
-        {
-            let help = format!("add `nodeup.assets.{name}: {{linux/{arch}: {{url: …, sha256: …}}}}`");
-            cause.error("unknown-checksum", format!("no checksum is known for the prerelease {name} {typed}"), help);
-            return None;
-        }
-        let Some(sha256) = releases::checksum(self.url.as_ref()?) else {
-            let help = format!(
-                "check the version, or add `nodeup.assets.{name}: {{linux/{arch}: {{sha256: …}}}}` with the checksum that its release publishes"
-            );
-            cause.error("unknown-checksum", format!("no checksum is known for {name} {version} on {arch}"), help);
-            return None;
-        };
-        Some((vec![self.remapped()?], sha256))
-    }
-
-    /// kops puts `assets.fileRepository` before the usual URL's path.
-    fn remapped(&self) -> Option<HttpUrl> {
-        let usual = self.url.as_ref()?;
-        let repository = self.scope.cluster.spec.at("assets.fileRepository");
-        match network::url(&repository.filled()) {
-            Some(repository) => {
-                http_url(&format!("{}/{}", repository.as_str().trim_end_matches('/'), usual.splitn(4, '/').nth(3)?))
-                    .ok()
-            }
-            None => usual.parse().ok(),
-        }
-    }
-
-    fn for_platform(&self, platforms: &View) -> Option<Download> {
-        let (name, arch) = (self.name, self.scope.machine.arch);
-        let platform = format!("linux/{arch}");
-        let entries = platforms.entries();
-        for (key, view) in entries.iter().filter(|(key, _)| !PLATFORMS.contains(key)) {
-            view.key_error(
-                "invalid-asset",
-                format!("`{key}` is not a platform"),
-                format!("did you mean `{}`?", nearest(key, PLATFORMS).unwrap_or(&platform)),
-            );
-        }
-        let Some(entry) = platforms.key(&platform).if_set() else {
-            if entries.iter().all(|(key, _)| PLATFORMS.contains(key)) {
-                platforms.error(
-                    "invalid-asset",
-                    format!("{name} is not given for {platform}"),
-                    format!("add `{platform}`; an asset that the spec gives never falls back to a public URL"),
-                );
-            }
-            return None;
-        };
-        let places: Vec<_> = ["file", "url", "urls"]
-            .into_iter()
-            .filter_map(|key| entry.key(key).if_set().map(|view| (key, view)))
-            .collect();
-        let last = places.iter().map(|(_, view)| view.rank()).max().flatten();
-        let sum = entry.key("sha256");
-        match &places.iter().filter(|(_, view)| view.rank() == last).collect::<Vec<_>>()[..] {
-            [("file", file)] => self.stored(file, &sum),
-            [("url", url)] => self.pinned(std::slice::from_ref(url), &sum, "sha256"),
-            [(_, urls)] if !urls.items().is_empty() => self.pinned(&urls.items(), &sum, "sha256"),
-            [] if self.url.is_some() => self.pinned(&[], &sum, "sha256"),
-            _ => {
-                entry.error(
-                    "invalid-asset",
-                    format!("{name} needs exactly one of `url`, `urls` and `file`"),
-                    "say where the node gets it",
-                );
-                None
-            }
-        }
-    }
-
-    fn in_packages(&self, packages: &View) -> Option<Download> {
-        let [url, hash] = ["url", "hash"].map(|prefix| package_key(prefix, self.scope.machine.arch));
-        self.pinned(packages.key(&url).if_set().as_slice(), &packages.key(&hash), &hash)
-    }
-
-    /// A checksum alone pins the usual URL.
-    fn pinned(&self, urls: &[View], sum: &View, sum_key: &str) -> Option<Download> {
-        if !sum.is_set() {
-            let message = format!("this download of {} has no checksum for {}", self.name, self.scope.machine.arch);
-            urls.first().unwrap_or(sum).error(
-                "missing-checksum",
-                message,
-                format!("add `{sum_key}`, the file's SHA-256 hash: nothing is installed without one"),
-            );
-        }
-        let parsed: Vec<_> =
-            if urls.is_empty() { vec![self.remapped()] } else { urls.iter().map(network::url).collect() };
-        let sha256 = sum.parse("invalid-checksum", "a SHA-256 checksum");
-        Some((parsed.into_iter().collect::<Option<_>>()?, sha256?))
-    }
-
-    fn stored(&self, file: &View, sum: &View) -> Option<Download> {
-        let store = &self.scope.cluster.store;
-        let stored = store.add(self.name, self.scope.machine.arch, file)?;
-        if sum.rank() >= file.rank()
-            && sum.parse("invalid-checksum", "a SHA-256 checksum").is_some_and(|stated: Sha256| stated != stored.sha256)
-        {
-            sum.error(
-                "invalid-checksum",
-                format!("the file's checksum is {}", stored.sha256),
-                "correct or remove `sha256`",
-            );
-        }
-        let url = store
-            .url_of(&stored.path)
-            .map_err(|help| file.error("no-store", "nodes have nowhere to fetch this file from", help))
-            .ok()?;
-        Some((vec![url], stored.sha256))
-    }
 }

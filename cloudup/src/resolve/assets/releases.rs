@@ -48,3 +48,9 @@ pub fn url(name: AssetName, version: Version, arch: Arch) -> Option<String> {
 pub fn checksum(url: &str) -> Option<Sha256> {
     CHECKSUMS.get(url)?.parse().ok()
 }
+
+/// The last patch of a Kubernetes release whose checksum is built in.
+pub fn newest_kubelet(major: u32, minor: u32) -> Option<Version> {
+    let is_known = |version: &Version| url(AssetName::Kubelet, *version, Arch::Amd64).is_some_and(|url| checksum(&url).is_some());
+    (0..100).rev().map(|patch| Version::new(major, minor, patch)).find(is_known)
+}

@@ -2,9 +2,9 @@
 
 use crate::resolve::network::http_url;
 use crate::source::View;
-use nodeup::config::{Arch, AssetName, HttpUrl, Sha256};
+use nodeup::config::{Arch, Asset, AssetName, HttpUrl, Sha256};
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 use std::rc::Rc;
 
@@ -15,17 +15,22 @@ pub struct StoredFile {
     pub bytes: Vec<u8>,
 }
 
+/// The downloads that a bundle puts in the store, by their paths below it.
+pub type Gathered = BTreeMap<String, Asset>;
+
 pub struct Store<'a> {
     location: View<'a>,
     /// By the path that each was read from, so that a file is read once for all groups.
     files: RefCell<HashMap<(AssetName, PathBuf), Rc<StoredFile>>>,
+    /// Only for a bundle.
+    gathered: Option<RefCell<Gathered>>,
 }
 
 impl<'a> Store<'a> {
     pub fn new(spec: &View<'a>) -> Self {
         let own = spec.at("nodeup.store");
         own.check("invalid-url", "a store's address", base_url);
-        Self { location: own.if_set().unwrap_or(spec.key("configBase")), files: RefCell::default() }
+        Self { location: own.if_set().unwrap_or(spec.key("configBase")), files: RefCell::default(), gathered: None }
     }
 
     /// Where nodes will find a file. `Err` has advice.
@@ -63,16 +68,48 @@ impl<'a> Store<'a> {
         Some(file)
     }
 
+    /// From now on, nodes get every download from the store.
+    pub fn gather_all(&mut self) {
+        self.gathered = Some(RefCell::default());
+    }
+
+    /// The asset as nodes will fetch it.
+    pub fn gather(&self, asset: Asset) -> Asset {
+        let Some(gathered) = &self.gathered else { return asset };
+        let path = StoredFile::path_of(asset.name, asset.sha256);
+        match self.url_of(&path) {
+            Ok(url) => {
+                gathered.borrow_mut().entry(path).or_insert_with(|| asset.clone());
+                Asset { urls: vec![url], ..asset }
+            }
+            Err(help) => {
+                self.location.error("no-store", "nodes have nowhere to fetch a bundle from", help);
+                asset
+            }
+        }
+    }
+
+    /// Without those that a local file supplies.
+    pub fn gathered(&self) -> Gathered {
+        let mut gathered = self.gathered.as_ref().map(RefCell::take).unwrap_or_default();
+        self.files.borrow().values().for_each(|file| drop(gathered.remove(&file.path)));
+        gathered
+    }
+
     pub fn files(&self) -> Vec<Rc<StoredFile>> {
         self.files.borrow().values().cloned().collect()
     }
 }
 
 impl StoredFile {
-    /// Named by its checksum, so that a new render never changes what running launch templates point at.
     pub fn new(name: impl std::fmt::Display, bytes: Vec<u8>) -> Self {
         let sha256 = Sha256::of(&bytes);
-        Self { path: format!("{name}-{:.16}", sha256.to_string()), sha256, bytes }
+        Self { path: Self::path_of(name, sha256), sha256, bytes }
+    }
+
+    /// Named by its checksum, so that a new render never changes what running launch templates point at.
+    fn path_of(name: impl std::fmt::Display, sha256: Sha256) -> String {
+        format!("{name}-{:.16}", sha256.to_string())
     }
 }
 

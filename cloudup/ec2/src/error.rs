@@ -1,0 +1,18 @@
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("this cloudup is built without the AWS SDK; build it with `cargo build --release -p cloudup --features aws`")]
+    NotBuilt,
+    #[error("no AWS region is set; give --region, set AWS_REGION, or add a region to the profile")]
+    NoRegion,
+    #[error("cannot start the AWS SDK")]
+    Runtime(#[source] std::io::Error),
+    #[error("{call} failed for {resource}: {cause}{}", help.as_ref().map(|help| format!("\n  help: {help}")).unwrap_or_default())]
+    Call {
+        call: &'static str,
+        resource: String,
+        /// AWS's own, or the HTTP status where the answer has no body.
+        code: Option<String>,
+        cause: String,
+        help: Option<String>,
+    },
+}

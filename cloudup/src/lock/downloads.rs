@@ -1,0 +1,54 @@
+//! Downloads for `lock` and `bundle`, several at once.
+
+use super::progress::Progress;
+use anyhow::Context;
+use nodeup::config::{AssetName, HttpUrl, Sha256};
+use nodeup::deadline::Deadline;
+use nodeup::fetch::Client;
+use std::path::PathBuf;
+use std::sync::Mutex;
+use std::time::Duration;
+use tempfile::TempDir;
+
+const AT_ONCE: usize = 4;
+
+pub struct Wanted<'a> {
+    pub name: AssetName,
+    pub urls: &'a [HttpUrl],
+    pub sha256: Option<Sha256>,
+}
+
+pub struct Downloads {
+    /// In the order asked for. They last as long as this value.
+    pub files: Vec<(PathBuf, Sha256)>,
+    _folder: TempDir,
+}
+
+/// Through this machine's proxy, not the nodes'. The first failure ends the others.
+pub fn fetch(wanted: &[Wanted], timeout: Option<Duration>) -> anyhow::Result<Downloads> {
+    let folder = tempfile::tempdir().context("cannot make a temporary folder; set TMPDIR")?;
+    let (client, progress) = (Client::new(None, Deadline::after(timeout))?, Progress::new());
+    let (queue, done, failure) = (Mutex::new(wanted.iter().enumerate()), Mutex::new(Vec::new()), Mutex::new(None));
+    let work = || {
+        while let Some((index, Wanted { name, urls, sha256 })) = queue.lock().ok().and_then(|mut queue| queue.next()) {
+            let (path, bar) = (folder.path().join(index.to_string()), progress.bytes(name.as_str()));
+            match client.save(name.as_str(), urls, *sha256, &path, &|bytes, total| bar.show(bytes, total)) {
+                Ok(found) => done.lock().into_iter().for_each(|mut done| done.push((index, path.clone(), found))),
+                Err(error) => {
+                    if let Ok(mut failure) = failure.lock() {
+                        failure.get_or_insert(error);
+                    }
+                    client.abandon();
+                    return;
+                }
+            }
+        }
+    };
+    std::thread::scope(|scope| (0..AT_ONCE).for_each(|_| drop(scope.spawn(work))));
+    if let Ok(Some(error)) = failure.into_inner() {
+        return Err(error);
+    }
+    let mut done = done.into_inner().unwrap_or_default();
+    done.sort_by_key(|(index, ..)| *index);
+    Ok(Downloads { files: done.into_iter().map(|(_, path, found)| (path, found)).collect(), _folder: folder })
+}
