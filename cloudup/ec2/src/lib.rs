@@ -68,7 +68,10 @@ pub struct Object {
 pub enum ImageQuery<'a> {
     Id(&'a str),
     /// The name may hold wildcards.
-    Name { owner: &'a str, name: &'a str },
+    Name {
+        owner: &'a str,
+        name: &'a str,
+    },
 }
 
 #[derive(Clone)]
@@ -110,4 +113,12 @@ pub struct Created {
     pub version: i64,
     /// EC2 accepts some settings with which no instance will launch.
     pub warnings: Vec<String>,
+}
+
+#[cfg(all(test, not(feature = "sdk")))]
+mod tests {
+    #[test]
+    fn a_build_without_the_sdk_says_how_to_get_it() {
+        assert!(super::connect(None, None).is_err_and(|error| error.to_string().contains("--features aws")));
+    }
 }

@@ -1,9 +1,25 @@
-use super::Output;
+use super::lock::Patience;
+use super::{Output, render};
+use crate::render::bundle::{self, Outside};
+use serde_json::json;
 use std::process::ExitCode;
 
 #[derive(clap::Args)]
-pub struct Options {}
+#[group(id = "bundle")]
+pub struct Options {
+    #[command(flatten)]
+    render: render::Options,
+    #[command(flatten)]
+    patience: Patience,
+}
 
-pub fn run(_: &Options, _: Output) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("this build has no `bundle`")
+pub fn run(options: &Options, output: Output) -> anyhow::Result<ExitCode> {
+    let (loaded, mut files) = options.render.prepare(true, output)?;
+    let _downloads = bundle::add(&loaded.gathered, &options.render.out, options.patience.timeout, &mut files)?;
+    let stored: Vec<_> = files.iter().map(|file| file.path.clone()).filter(|path| path.starts_with("store/")).collect();
+    let (mut json, sizes) = options.render.write(&loaded, files)?;
+    let outside = Outside::of(loaded.groups.iter().map(|rendered| &rendered.group.config));
+    let text = format!("{sizes}\n{}\n{outside}", stored.join("\n"));
+    (json["stored"], json["notIncluded"]) = (json!(stored), json!(outside));
+    output.print(&json, text)
 }

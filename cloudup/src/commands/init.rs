@@ -1,7 +1,11 @@
 use super::{print, tell};
+use crate::publish::Access;
+use crate::resolve::assets::newest_kubelet;
 use crate::source::{self, Node, yaml};
 use anyhow::{Context, bail};
 use base64::prelude::{BASE64_STANDARD, Engine};
+use cloudup_ec2::EksCluster;
+use nodeup::config::Version;
 use nodeup::template::Template;
 use serde::Serialize;
 use std::io::Write;
@@ -19,9 +23,14 @@ pub struct Options {
     /// The kubeconfig's context. Default: its current one
     #[arg(long, value_name = "NAME", requires = "kubeconfig")]
     context: Option<String>,
+    /// Take the cluster's address, CA, version and network from EKS
+    #[arg(long, value_name = "NAME", conflicts_with = "kubeconfig")]
+    eks: Option<String>,
     /// Write to this new file, in place of standard output
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
+    #[command(flatten)]
+    access: Access,
 }
 
 #[derive(Serialize)]
@@ -31,18 +40,53 @@ struct Cluster {
     ca: String,
 }
 
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Eks {
+    name: String,
+    version: Version,
+    /// Whether its kubelet's checksum is built in.
+    is_known: bool,
+    service_cidr: Option<String>,
+    security_group: Option<String>,
+    subnets: Vec<String>,
+}
+
 pub fn run(options: &Options) -> anyhow::Result<ExitCode> {
     let read = |path: &PathBuf| {
         read_kubeconfig(path, options.context.as_deref())
             .with_context(|| format!("cannot use the kubeconfig {}", path.display()))
     };
-    let cluster = options.kubeconfig.as_ref().map(read).transpose()?;
-    let spec = SPEC.render(&serde_json::json!({ "cluster": cluster }))?;
+    let (cluster, eks) = match &options.eks {
+        Some(name) => {
+            let (cluster, eks) = from_eks(name, options.access.connect()?.eks_cluster(name)?)?;
+            (Some(cluster), Some(eks))
+        }
+        None if options.access.is_given() => bail!("--profile and --region are only for --eks"),
+        None => (options.kubeconfig.as_ref().map(read).transpose()?, None),
+    };
+    let spec = SPEC.render(&serde_json::json!({ "cluster": cluster, "eks": eks }))?;
     let Some(path) = &options.out else { return print(spec) };
     let written = std::fs::File::create_new(path).and_then(|mut file| file.write_all(spec.as_bytes()));
     written.with_context(|| format!("cannot create {}", path.display()))?;
     tell(&format!("Wrote {0}. Work through its comments, then run `cloudup validate -f {0}`.\n", path.display()));
     Ok(ExitCode::SUCCESS)
+}
+
+fn from_eks(name: &str, found: EksCluster) -> anyhow::Result<(Cluster, Eks)> {
+    let EksCluster { status, version, endpoint, certificate_authority, service_cidr, security_group, subnets } = found;
+    let (Some(server), Some(ca)) = (endpoint, certificate_authority) else {
+        bail!("the EKS cluster {name} is {status}, and has no endpoint or CA; wait until it is ACTIVE")
+    };
+    // EKS does not tell the patch.
+    let version = version.unwrap_or_default();
+    let first: Version = format!("{version}.0")
+        .parse()
+        .with_context(|| format!("the EKS cluster {name} has the version `{version}`"))?;
+    let known = newest_kubelet(first.major, first.minor);
+    let (name, version) = (name.to_owned(), known.unwrap_or(first));
+    let eks = Eks { name: name.clone(), version, is_known: known.is_some(), service_cidr, security_group, subnets };
+    Ok((Cluster { name, server, ca }, eks))
 }
 
 fn read_kubeconfig(path: &Path, context: Option<&str>) -> anyhow::Result<Cluster> {

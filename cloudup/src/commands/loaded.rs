@@ -3,11 +3,15 @@
 use super::{Output, plural, print_json, tell};
 use crate::diagnostic::{self, Diagnostic, Report, Severity};
 use crate::lock::{self, Lock, machine_types};
-use crate::render::{RESERVED_NAMES, Rendered, user_data};
+use crate::publish::launch::Launch;
+use crate::render::{RESERVED_NAMES, Rendered, karpenter, user_data};
 use crate::resolve::Cluster;
 use crate::resolve::assets::{Gathered, StoredFile};
 use crate::source::Sources;
 use crate::spec::Spec;
+use anyhow::Context;
+use cloudup_ec2::Account;
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::rc::Rc;
 
@@ -26,6 +30,8 @@ pub struct Purpose {
     pub bundle: bool,
     /// Missing pins are about to be made.
     pub locking: bool,
+    /// Karpenter will launch the nodes.
+    pub karpenter: bool,
 }
 
 #[derive(Default)]
@@ -40,6 +46,7 @@ pub struct Loaded {
     pub lock: Lock,
     pub lock_path: PathBuf,
     pub machine_types: machine_types::Named,
+    purpose: Purpose,
 }
 
 impl Loaded {
@@ -63,8 +70,8 @@ impl Loaded {
     }
 
     /// `lock` stands in for the one beside the spec.
-    pub fn from_sources(sources: Sources, purpose: Purpose, lock: Option<Lock>) -> anyhow::Result<Self> {
-        let mut loaded = Self { sources, ..Self::default() };
+    fn from_sources(sources: Sources, purpose: Purpose, lock: Option<Lock>) -> anyhow::Result<Self> {
+        let mut loaded = Self { sources, purpose, ..Self::default() };
         let Some(spec) = Spec::load(&loaded.sources, &loaded.report) else { return Ok(loaded) };
         loaded.lock_path = lock::path_beside(&loaded.sources, &spec);
         match lock.map_or_else(|| Lock::read(&loaded.lock_path), Ok) {
@@ -76,13 +83,21 @@ impl Loaded {
             )),
         }
         loaded.lock.is_being_made = purpose.locking;
-        loaded.resolve(&spec, purpose)?;
+        loaded.resolve(&spec)?;
         loaded.spec = Some(spec);
         Ok(loaded)
     }
 
-    fn resolve(&mut self, spec: &Spec, purpose: Purpose) -> anyhow::Result<()> {
-        let Self { sources, report, lock, .. } = &*self;
+    /// Again, with what EC2 says of these machine types. Their architecture decides much else.
+    pub fn with_machine_types(self, account: &dyn Account, names: &[String]) -> anyhow::Result<Self> {
+        let found = machine_types::look_up(account, names).inspect_err(|_| self.tell(Severity::Warning));
+        let mut lock = self.lock.afresh();
+        lock.instance_types.extend(found.with_context(|| format!("cannot look up {}", names.join(", ")))?);
+        Self::from_sources(self.sources, self.purpose, Some(lock))
+    }
+
+    fn resolve(&mut self, spec: &Spec) -> anyhow::Result<()> {
+        let Self { sources, report, lock, purpose, .. } = &*self;
         let mut cluster = Cluster::resolve(sources, report, &spec.cluster, lock);
         if purpose.bundle {
             cluster.store.gather_all();
@@ -100,6 +115,8 @@ impl Loaded {
             cluster.group(&spec.cluster, None);
         }
         let mut groups = Vec::new();
+        let for_karpenter =
+            if purpose.karpenter { karpenter::groups(sources, report, spec) } else { Default::default() };
         for object in &spec.groups {
             if RESERVED_NAMES.contains(&object.name.to_ascii_lowercase().as_str()) {
                 report.add(
@@ -111,13 +128,16 @@ impl Loaded {
                     .at(object.span),
                 );
             }
-            let group = report.for_group(&object.name, || cluster.group(&spec.cluster, Some(object)));
+            let mut group = report.for_group(&object.name, || cluster.group(&spec.cluster, Some(object)));
+            if for_karpenter.contains(object.name.as_str()) {
+                karpenter::prepare(&mut group);
+            }
             match user_data::pack(&group, &cluster.store, purpose.force_mime)? {
                 Ok(user_data) => groups.push(Rendered { group, user_data }),
                 Err(diagnostic) => report.add(diagnostic),
             }
         }
-        let named = machine_types::Named::in_spec(sources, report, spec, cluster.is_aws());
+        let named = machine_types::Named::by(groups.iter().map(|rendered| &rendered.group), cluster.is_aws());
         // After an error, a pin may only seem unused.
         if !self.has_errors() && !purpose.locking {
             lock.report_stale(&named.all, report);
@@ -125,6 +145,19 @@ impl Loaded {
         (self.stored, self.gathered) = (cluster.store.files(), cluster.store.gathered());
         (self.groups, self.machine_types) = (groups, named);
         Ok(())
+    }
+
+    /// What launches each group, of those that `is_wanted` takes by name.
+    pub fn launches(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<Launch<'_>> {
+        let Some(spec) = &self.spec else { return Vec::new() };
+        let objects: HashMap<_, _> = spec.groups.iter().map(|object| (&object.name, object)).collect();
+        let view = |cluster, group| Spec::view(&self.sources, &self.report, cluster, group);
+        let launches = self.groups.iter().filter_map(|rendered| {
+            let object = *objects.get(&rendered.group.config.group).filter(|object| is_wanted(&object.name))?;
+            let (cluster, group) = (view(Some(&spec.cluster), None), view(None, Some(object)));
+            self.report.for_group(&object.name, || Launch::read(cluster, group, rendered))
+        });
+        launches.collect()
     }
 
     pub fn has_errors(&self) -> bool {

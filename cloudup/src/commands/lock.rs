@@ -1,7 +1,6 @@
 use super::loaded::{Loaded, Purpose, SpecFiles};
 use super::{NO, Output, plural, tell};
 use crate::diagnostic::Severity;
-use crate::lock::machine_types;
 use crate::publish::Access;
 use anyhow::Context;
 use serde_json::json;
@@ -35,38 +34,44 @@ pub struct Patience {
 }
 
 pub fn run(options: &Options, output: Output) -> anyhow::Result<ExitCode> {
-    let loaded = Loaded::for_purpose(&options.spec.paths, Purpose { locking: true, ..Purpose::default() })?;
+    let mut loaded = Loaded::for_purpose(&options.spec.paths, Purpose { locking: true, ..Purpose::default() })?;
+    let (earlier, named) = (loaded.lock.clone(), &loaded.machine_types);
+    let types = if options.update { Vec::from_iter(named.undescribed.clone()) } else { named.missing_from(&earlier) };
+    if !types.is_empty() && !options.check {
+        let help =
+            || format!("cannot ask EC2 about {}, which the group's `machine` can describe instead", types.join(", "));
+        loaded = loaded.with_machine_types(&*options.access.connect().with_context(help)?, &types)?;
+    }
     loaded.require_valid(Severity::Error, output)?;
+
     let (mut lock, named) = (loaded.lock.clone(), &loaded.machine_types);
     lock.drop_contradicted();
     if options.prune {
         lock.prune(&named.all);
     }
-    let downloads = lock.to_pin(options.update);
-    let types = if options.update { Vec::from_iter(named.undescribed.clone()) } else { named.missing_from(&lock) };
-    let missing: Vec<_> = if options.check {
-        downloads.into_iter().map(|need| need.key).chain(types).collect()
+    let (downloads, mut missing) = (lock.to_pin(options.update), Vec::new());
+    if options.check {
+        missing.extend(downloads.into_iter().map(|need| need.key).chain(types));
     } else {
-        if !types.is_empty() {
-            let found = options.access.connect().and_then(|account| machine_types::look_up(&*account, &types));
-            lock.instance_types.extend(found.with_context(|| {
-                format!("cannot look up {}, for which the group's `machine` can stand in", types.join(", "))
-            })?);
-        }
         lock.pin(&downloads, options.patience.timeout)?;
-        Vec::new()
-    };
+    }
 
-    let (changes, stale) = (lock.changes_since(&loaded.lock), lock.stale(&named.all));
+    let (changes, stale) = (lock.changes_since(&earlier), lock.stale(&named.all));
     if !options.check && (!changes.is_empty() || !loaded.lock_path.exists()) {
         lock.write(&loaded.lock_path)?;
     }
-    let lines = |word: &str, entries: &[String]| entries.iter().map(|entry| format!("{word} {entry}\n")).collect::<String>();
+    let lines =
+        |word: &str, entries: &[String]| entries.iter().map(|entry| format!("{word} {entry}\n")).collect::<String>();
     let said: String = changes.iter().map(ToString::to_string).collect();
     let pins = plural(lock.assets.len() + lock.instance_types.len(), "pin");
     output.print(
         &json!({"path": loaded.lock_path, "changes": changes, "missing": missing, "unused": stale}),
-        format!("{said}{}{}{}: {pins}\n", lines("missing", &missing), lines("unused", &stale), loaded.lock_path.display()),
+        format!(
+            "{said}{}{}{}: {pins}\n",
+            lines("missing", &missing),
+            lines("unused", &stale),
+            loaded.lock_path.display()
+        ),
     )?;
     if !stale.is_empty() {
         tell("`cloudup lock --prune` removes the unused entries.\n");

@@ -1,11 +1,14 @@
-use super::Output;
-use super::loaded::{Loaded, SpecFiles};
+use super::loaded::{Loaded, Purpose, SpecFiles};
+use super::{Output, tell};
 use crate::diagnostic::{Diagnostic, Severity};
+use crate::publish::launch::Launch;
+use crate::publish::store::Location;
+use crate::render::folder::{self, OutputFile};
 use crate::render::user_data::LIMIT;
-use crate::render::{self, Rendered, folder};
+use crate::render::{self, Rendered, STORE, karpenter, terraform};
 use crate::spec::Spec;
 use nodeup::config::AssetName;
-use serde_json::json;
+use serde_json::{Value, json};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -15,20 +18,83 @@ pub struct Options {
     spec: SpecFiles,
     /// The folder to write to. Files of your own in it stay
     #[arg(long, value_name = "DIR")]
-    out: PathBuf,
+    pub out: PathBuf,
     /// Write a MIME multipart even for a group without additionalUserData
     #[arg(long)]
     mime: bool,
+    /// Also write what launches the groups, for this tool
+    #[arg(long, value_enum)]
+    target: Option<Target>,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Target {
+    /// cloudup.tf: a launch template for each group, and the store's objects
+    Terraform,
+    /// karpenter.yaml: an EC2NodeClass and a NodePool for each group
+    Karpenter,
 }
 
 pub fn run(options: &Options, output: Output) -> anyhow::Result<ExitCode> {
-    let loaded = Loaded::new(&options.spec.paths, options.mime)?;
-    check_bootable(&loaded);
-    loaded.require_valid(Severity::Note, output)?;
-    let files = render::files(&loaded.groups, &loaded.stored)?;
-    let has_store = files.iter().any(|file| file.path.starts_with("store/"));
-    folder::write(&options.out, files)?;
+    let (loaded, files) = options.prepare(false, output)?;
+    let (json, text) = options.write(&loaded, files)?;
+    output.print(&json, text)
+}
 
+impl Options {
+    /// All but a bundle's downloads.
+    pub fn prepare(&self, bundle: bool, output: Output) -> anyhow::Result<(Loaded, Vec<OutputFile>)> {
+        let karpenter = self.target == Some(Target::Karpenter);
+        let purpose = Purpose { force_mime: self.mime, bundle, karpenter, ..Purpose::default() };
+        let loaded = Loaded::for_purpose(&self.spec.paths, purpose)?;
+        check_bootable(&loaded);
+        let mut files = render::files(&loaded.groups, &loaded.stored)?;
+        match (self.target, &loaded.spec) {
+            (Some(Target::Terraform), _) => {
+                let stored = files.iter().filter_map(|file| file.path.strip_prefix(STORE)?.strip_prefix('/'));
+                let stored: Vec<_> = stored.chain(loaded.gathered.keys().map(String::as_str)).collect();
+                let text = terraform::module(&templates(&loaded), store_of(&loaded).as_ref(), &stored);
+                files.push(OutputFile::new(terraform::FILE, text, false));
+            }
+            (Some(Target::Karpenter), Some(spec)) => {
+                let groups = karpenter::groups(&loaded.sources, &loaded.report, spec);
+                let text = karpenter::manifest(&loaded.launches(|name| groups.contains(name)))?;
+                files.push(OutputFile::new(karpenter::FILE, text, true));
+            }
+            _ => {}
+        }
+        loaded.require_valid(Severity::Note, output)?;
+        Ok((loaded, files))
+    }
+
+    /// Gives each group's size, as JSON and as text.
+    pub fn write(&self, loaded: &Loaded, files: Vec<OutputFile>) -> anyhow::Result<(Value, String)> {
+        let has_store = files.iter().any(|file| file.path.starts_with("store/"));
+        folder::write(&self.out, files)?;
+        if has_store && !(self.target == Some(Target::Terraform) && store_of(loaded).is_some()) {
+            tell(&format!("Upload {} to the store before a node boots.\n", self.out.join(STORE).display()));
+        }
+        Ok(sizes(loaded))
+    }
+}
+
+/// The groups that get a launch template.
+pub fn templates(loaded: &Loaded) -> Vec<Launch<'_>> {
+    let mut launches = loaded.launches(|_| true);
+    let had_any = !launches.is_empty();
+    launches.retain(|launch| loaded.report.for_group(launch.group_name(), || launch.check_as_template()));
+    if had_any && launches.is_empty() {
+        let message = "every group is Karpenter's, so there is no launch template to make";
+        loaded.report.add(Diagnostic::error("no-groups", message, "use `render --target karpenter`"));
+    }
+    launches
+}
+
+pub fn store_of(Loaded { sources, report, spec, .. }: &Loaded) -> Option<Location> {
+    Location::of(&Spec::view(sources, report, Some(&spec.as_ref()?.cluster), None))
+}
+
+fn sizes(loaded: &Loaded) -> (Value, String) {
     let width = loaded.groups.iter().map(|rendered| rendered.group.config.group.len()).max().unwrap_or(0);
     let line = |Rendered { group, user_data }: &Rendered| {
         let spilled = if user_data.spilled.is_some() { ", Config in store/" } else { "" };
@@ -40,18 +106,11 @@ pub fn run(options: &Options, output: Output) -> anyhow::Result<ExitCode> {
         )
     };
     let sizes = loaded.groups.iter().map(|Rendered { group, user_data }| json!({"name": group.config.group, "userDataBytes": user_data.bytes.len(), "spilled": user_data.spilled.is_some()}));
-    let code = output.print(
-        &json!({"groups": sizes.collect::<Vec<_>>(), "limit": LIMIT}),
-        loaded.groups.iter().map(line).collect::<String>(),
-    );
-    if has_store {
-        super::tell(&format!("Upload {} to the store before a node boots.\n", options.out.join("store").display()));
-    }
-    code
+    (json!({"groups": sizes.collect::<Vec<_>>(), "limit": LIMIT}), loaded.groups.iter().map(line).collect())
 }
 
 /// What a preview can do without, and a node cannot.
-fn check_bootable(Loaded { sources, report, spec, groups, .. }: &Loaded) {
+pub fn check_bootable(Loaded { sources, report, spec, groups, .. }: &Loaded) {
     let Some(spec) = spec else { return };
     let cluster = Spec::view(sources, report, Some(&spec.cluster), None);
     let join = cluster.required("join", "add `join: {apiServer: …, caCert: …, bootstrapToken: …}` to the Cluster; `cloudup init --kubeconfig FILE` fills it in");
@@ -60,7 +119,7 @@ fn check_bootable(Loaded { sources, report, spec, groups, .. }: &Loaded) {
             Diagnostic::error("no-groups", "there is nothing to render", "add an InstanceGroup of the role Node")
                 .at(spec.cluster.span),
         );
-    } else if join.is_set() {
+    } else if join.key("bootstrapToken").is_set() {
         let message = "whoever can read the user data can read the bootstrap token, and any other secret in the spec";
         report.add(
             Diagnostic::note(

@@ -1,16 +1,10 @@
 //! Downloads for `lock` and `bundle`, several at once.
 
-use super::progress::Progress;
 use anyhow::Context;
-use nodeup::config::{AssetName, HttpUrl, Sha256};
-use nodeup::deadline::Deadline;
-use nodeup::fetch::Client;
-use std::path::PathBuf;
-use std::sync::Mutex;
+use nodeup::config::{Asset, AssetName, HttpUrl, Sha256};
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 use tempfile::TempDir;
-
-const AT_ONCE: usize = 4;
 
 pub struct Wanted<'a> {
     pub name: AssetName,
@@ -18,20 +12,45 @@ pub struct Wanted<'a> {
     pub sha256: Option<Sha256>,
 }
 
+impl<'a> From<&'a Asset> for Wanted<'a> {
+    fn from(asset: &'a Asset) -> Self {
+        Self { name: asset.name, urls: &asset.urls, sha256: Some(asset.sha256) }
+    }
+}
+
+#[derive(Default)]
 pub struct Downloads {
     /// In the order asked for. They last as long as this value.
     pub files: Vec<(PathBuf, Sha256)>,
-    _folder: TempDir,
+    _folder: Option<TempDir>,
 }
 
 /// Through this machine's proxy, not the nodes'. The first failure ends the others.
 pub fn fetch(wanted: &[Wanted], timeout: Option<Duration>) -> anyhow::Result<Downloads> {
+    if wanted.is_empty() {
+        return Ok(Downloads::default());
+    }
     let folder = tempfile::tempdir().context("cannot make a temporary folder; set TMPDIR")?;
+    Ok(Downloads { files: fetch_into(folder.path(), wanted, timeout)?, _folder: Some(folder) })
+}
+
+#[cfg(not(target_os = "linux"))]
+fn fetch_into(_: &Path, _: &[Wanted], _: Option<Duration>) -> anyhow::Result<Vec<(PathBuf, Sha256)>> {
+    anyhow::bail!("only the Linux build of cloudup can download")
+}
+
+#[cfg(target_os = "linux")]
+fn fetch_into(folder: &Path, wanted: &[Wanted], timeout: Option<Duration>) -> anyhow::Result<Vec<(PathBuf, Sha256)>> {
+    use super::progress::Progress;
+    use nodeup::{deadline::Deadline, fetch::Client};
+    use std::sync::Mutex;
+    const AT_ONCE: usize = 4;
+
     let (client, progress) = (Client::new(None, Deadline::after(timeout))?, Progress::new());
     let (queue, done, failure) = (Mutex::new(wanted.iter().enumerate()), Mutex::new(Vec::new()), Mutex::new(None));
     let work = || {
         while let Some((index, Wanted { name, urls, sha256 })) = queue.lock().ok().and_then(|mut queue| queue.next()) {
-            let (path, bar) = (folder.path().join(index.to_string()), progress.bytes(name.as_str()));
+            let (path, bar) = (folder.join(index.to_string()), progress.bytes(name.as_str()));
             match client.save(name.as_str(), urls, *sha256, &path, &|bytes, total| bar.show(bytes, total)) {
                 Ok(found) => done.lock().into_iter().for_each(|mut done| done.push((index, path.clone(), found))),
                 Err(error) => {
@@ -50,5 +69,5 @@ pub fn fetch(wanted: &[Wanted], timeout: Option<Duration>) -> anyhow::Result<Dow
     }
     let mut done = done.into_inner().unwrap_or_default();
     done.sort_by_key(|(index, ..)| *index);
-    Ok(Downloads { files: done.into_iter().map(|(_, path, found)| (path, found)).collect(), _folder: folder })
+    Ok(done.into_iter().map(|(_, path, found)| (path, found)).collect())
 }

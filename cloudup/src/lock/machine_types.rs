@@ -1,38 +1,27 @@
 //! The machine types that a spec names, and what EC2 says of those that the built-in table lacks.
 
 use super::Lock;
-use crate::diagnostic::Report;
+use crate::resolve::Group;
 use crate::resolve::instance_types::{InstanceType, TYPES};
-use crate::source::{Sources, View};
-use crate::spec::Spec;
 use anyhow::Context;
 use cloudup_ec2::{Account, MachineType};
 use std::collections::BTreeSet;
 
-/// The types that may launch. A mixed-instances list replaces `machineType`.
-pub fn of_group<'a>(group: &View<'a>) -> Vec<&'a str> {
-    let mixed = group.at("mixedInstancesPolicy.instances").items();
-    let views = if mixed.is_empty() { vec![group.key("machineType")] } else { mixed };
-    let names = views.iter().filter_map(View::word).flat_map(|list| list.split(','));
-    names.map(str::trim).filter(|name| !name.is_empty()).collect()
-}
-
 #[derive(Default)]
 pub struct Named {
     pub all: BTreeSet<String>,
-    /// On AWS, those that neither the table nor a `machine` section describes.
+    /// On AWS, those that only the lock describes, or nothing.
     pub undescribed: BTreeSet<String>,
 }
 
 impl Named {
-    pub fn in_spec(sources: &Sources, report: &Report, spec: &Spec, is_aws: bool) -> Self {
+    pub fn by<'a>(groups: impl Iterator<Item = &'a Group>, is_aws: bool) -> Self {
         let mut named = Self::default();
-        for group in spec.groups.iter().map(|group| Spec::view(sources, report, None, Some(group))) {
-            for name in of_group(&group) {
-                named.all.insert(name.into());
-                if is_aws && !TYPES.contains_key(name) && !group.key("machine").is_set() {
-                    named.undescribed.insert(name.into());
-                }
+        for size in groups.flat_map(|group| &group.machine.sizes) {
+            let Some(name) = &size.machine_type else { continue };
+            named.all.insert(name.clone());
+            if is_aws && !TYPES.contains_key(name.as_str()) && (size.known.is_some() || size.cpu.is_none()) {
+                named.undescribed.insert(name.clone());
             }
         }
         named

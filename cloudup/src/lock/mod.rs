@@ -63,6 +63,11 @@ impl Lock {
         assets.chain(self.instance_types.keys().filter(|name| !named_types.contains(*name))).cloned().collect()
     }
 
+    /// Its entries, for another pass over the spec.
+    pub fn afresh(&self) -> Self {
+        Self { needs: RefCell::default(), ..self.clone() }
+    }
+
     pub fn report_stale(&self, named_types: &BTreeSet<String>, report: &Report) {
         for entry in self.stale(named_types) {
             report.add(Diagnostic::note(

@@ -40,7 +40,8 @@ impl Lock {
     }
 
     pub fn pin(&mut self, needs: &[Need], timeout: Option<Duration>) -> anyhow::Result<()> {
-        let wanted: Vec<_> = needs.iter().map(|need| Wanted { name: need.name, urls: &need.urls, sha256: None }).collect();
+        let wanted: Vec<_> =
+            needs.iter().map(|need| Wanted { name: need.name, urls: &need.urls, sha256: None }).collect();
         let fetched = downloads::fetch(&wanted, timeout)?;
         self.assets.extend(needs.iter().zip(&fetched.files).map(|(need, (_, found))| (need.key.clone(), *found)));
         Ok(())

@@ -1,5 +1,12 @@
 //! Launch templates and the store, on AWS.
 
+mod changes;
+pub mod launch;
+mod lookup;
+pub mod plan;
+pub mod store;
+mod user_data;
+
 use cloudup_ec2::Account;
 
 #[derive(clap::Args)]
@@ -14,6 +21,10 @@ pub struct Access {
 }
 
 impl Access {
+    pub fn is_given(&self) -> bool {
+        self.profile.is_some() || self.region.is_some()
+    }
+
     pub fn connect(&self) -> anyhow::Result<Box<dyn Account>> {
         Ok(cloudup_ec2::connect(self.profile.as_deref(), self.region.as_deref())?)
     }

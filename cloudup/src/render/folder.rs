@@ -4,7 +4,7 @@ use anyhow::{Context, ensure};
 use std::collections::BTreeSet;
 use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
-use std::path::{Component, Path};
+use std::path::{Component, Path, PathBuf};
 
 /// Lists the files that the last render wrote, so that the next can remove those that it no longer has.
 pub const MANIFEST: &str = ".cloudup-files";
@@ -12,15 +12,26 @@ pub const MANIFEST: &str = ".cloudup-files";
 pub struct OutputFile {
     /// Relative, with `/` between its parts.
     pub path: String,
-    pub bytes: Vec<u8>,
+    pub content: Content,
     pub secret: bool,
+}
+
+pub enum Content {
+    Bytes(Vec<u8>),
+    CopyOf(PathBuf),
+}
+
+impl OutputFile {
+    pub fn new(path: impl Into<String>, bytes: impl Into<Vec<u8>>, secret: bool) -> Self {
+        Self { path: path.into(), content: Content::Bytes(bytes.into()), secret }
+    }
 }
 
 pub fn write(folder: &Path, mut files: Vec<OutputFile>) -> anyhow::Result<()> {
     let written: BTreeSet<String> = files.iter().map(|file| file.path.clone()).collect();
     let earlier = fs::read_to_string(folder.join(MANIFEST)).unwrap_or_default();
     let listing: String = written.iter().map(|path| format!("{path}\n")).collect();
-    files.push(OutputFile { path: MANIFEST.into(), bytes: listing.into(), secret: false });
+    files.push(OutputFile::new(MANIFEST, listing, false));
 
     fs::create_dir_all(folder).with_context(|| format!("cannot make the folder {}", folder.display()))?;
     let staging = tempfile::Builder::new()
@@ -65,7 +76,11 @@ fn create(path: &Path, file: &OutputFile) -> io::Result<()> {
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, nodeup::config::Mode::for_secret(file.secret).bits());
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
-    options.write(true).create_new(true).open(path)?.write_all(&file.bytes)
+    let mut made = options.write(true).create_new(true).open(path)?;
+    match &file.content {
+        Content::Bytes(bytes) => made.write_all(bytes),
+        Content::CopyOf(source) => io::copy(&mut fs::File::open(source)?, &mut made).map(drop),
+    }
 }
 
 fn move_into(from: &Path, to: &Path) -> io::Result<()> {

@@ -1,8 +1,11 @@
 //! From resolved groups to the files of `--out`.
 
+pub mod bundle;
 pub mod folder;
+pub mod karpenter;
 pub mod mime;
 mod runtime_classes;
+pub mod terraform;
 pub mod user_data;
 
 use crate::resolve::Group;
@@ -14,10 +17,10 @@ use user_data::UserData;
 
 pub const CONFIG_FILE: &str = "nodeup.json";
 pub const USER_DATA_FILE: &str = "user-data";
-const STORE: &str = "store";
+pub const STORE: &str = "store";
 const RUNTIME_CLASSES_FILE: &str = "runtimeclasses.yaml";
 /// No group can have these names, since its folder stands beside them.
-pub const RESERVED_NAMES: [&str; 2] = [STORE, RUNTIME_CLASSES_FILE];
+pub const RESERVED_NAMES: [&str; 4] = [STORE, RUNTIME_CLASSES_FILE, terraform::FILE, karpenter::FILE];
 
 pub struct Rendered {
     pub group: Group,
@@ -26,7 +29,7 @@ pub struct Rendered {
 
 pub fn files(groups: &[Rendered], stored: &[Rc<StoredFile>]) -> anyhow::Result<Vec<OutputFile>> {
     let mut files = Vec::new();
-    let mut add = |path: String, bytes: Vec<u8>, secret: bool| files.push(OutputFile { path, bytes, secret });
+    let mut add = |path: String, bytes: Vec<u8>, secret: bool| files.push(OutputFile::new(path, bytes, secret));
     for Rendered { group: Group { config, .. }, user_data } in groups {
         let (name, secret) = (&config.group, config.holds_secret());
         add(format!("{name}/{USER_DATA_FILE}"), user_data.bytes.clone(), secret);

@@ -1,1 +1,12 @@
-//! What `cloudup` makes for AWS without calling it.
+//! What `cloudup` makes for AWS and for an air gap without calling AWS.
+
+#[cfg(target_os = "linux")]
+mod bundle;
+mod karpenter;
+mod launches;
+#[cfg(target_os = "linux")]
+mod lock;
+#[cfg(target_os = "linux")]
+#[allow(dead_code)]
+#[path = "../../agent/server.rs"]
+mod server;

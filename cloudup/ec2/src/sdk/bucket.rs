@@ -34,7 +34,9 @@ impl<'a> S3Bucket<'a> {
         let call = Call::new("HeadBucket", "s3:ListBucket", format!("s3://{name}"));
         match answer {
             Ok(_) => Ok(Self { runtime, client, name: name.into() }),
-            Err(error) if is_absent(&error) => Err(call.fault("there is no such bucket; create it, or correct its name")),
+            Err(error) if is_absent(&error) => {
+                Err(call.fault("there is no such bucket; create it, or correct its name"))
+            }
             Err(error) => Err(call.failed(error)),
         }
     }
@@ -53,7 +55,9 @@ impl Bucket for S3Bucket<'_> {
         match self.runtime.block_on(self.client.head_object().bucket(&self.name).key(key).send()) {
             Ok(found) => Ok(Some(Object {
                 size: found.content_length.unwrap_or(0).unsigned_abs(),
-                sha256: found.metadata().and_then(|all| BASE64_STANDARD.decode(all.get(CHECKSUM)?).ok()?.try_into().ok()),
+                sha256: found
+                    .metadata()
+                    .and_then(|all| BASE64_STANDARD.decode(all.get(CHECKSUM)?).ok()?.try_into().ok()),
             })),
             Err(error) if is_absent(&error) => Ok(None),
             Err(error) => Err(self.call("HeadObject", "s3:GetObject and s3:ListBucket", key).failed(error)),
@@ -76,11 +80,16 @@ impl Bucket for S3Bucket<'_> {
         let (call, sum) = (self.call("PutObject", "s3:PutObject", key), BASE64_STANDARD.encode(sha256));
         let body = match body {
             Body::Bytes(bytes) => ByteStream::from(bytes.to_vec()),
-            Body::File(path) => self.runtime.block_on(ByteStream::from_path(path)).map_err(|error| call.fault(format!("cannot read {}: {error}", path.display())))?,
+            Body::File(path) => self
+                .runtime
+                .block_on(ByteStream::from_path(path))
+                .map_err(|error| call.fault(format!("cannot read {}: {error}", path.display())))?,
         };
-        let request = self.client.put_object().bucket(&self.name).key(key).checksum_sha256(&sum).metadata(CHECKSUM, sum);
+        let request =
+            self.client.put_object().bucket(&self.name).key(key).checksum_sha256(&sum).metadata(CHECKSUM, sum);
         // A slow upload that still moves is no fault, and the SDK ends one that stalls.
-        let patience = Builder::new().timeout_config(TimeoutConfig::builder().operation_attempt_timeout(UPLOAD_LIMIT).build());
+        let patience =
+            Builder::new().timeout_config(TimeoutConfig::builder().operation_attempt_timeout(UPLOAD_LIMIT).build());
         let answer = self.runtime.block_on(request.body(body).customize().config_override(patience).send());
         answer.map(drop).map_err(|error| call.failed(error))
     }

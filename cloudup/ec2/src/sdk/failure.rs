@@ -16,7 +16,8 @@ const BAD_CREDENTIALS: [&str; 9] = [
     "UnrecognizedClientException",
 ];
 const THROTTLED: [&str; 4] = ["RequestLimitExceeded", "SlowDown", "Throttling", "ThrottlingException"];
-const CREDENTIALS_HELP: &str = "check the credentials and the clock: set AWS_PROFILE or the AWS_ACCESS_KEY_ID pair, or log in again";
+const CREDENTIALS_HELP: &str =
+    "check the credentials and the clock: set AWS_PROFILE or the AWS_ACCESS_KEY_ID pair, or log in again";
 
 pub struct Call {
     name: &'static str,
@@ -61,7 +62,8 @@ impl Call {
 /// The SDK's outer errors only say that there was one.
 fn causes(error: &(dyn std::error::Error + 'static)) -> String {
     let all = std::iter::successors(Some(error), |error| error.source()).map(ToString::to_string);
-    let mut told: Vec<_> = all.filter(|text| !["dispatch failure", "other", "io error"].contains(&text.as_str())).collect();
+    let mut told: Vec<_> =
+        all.filter(|text| !["dispatch failure", "other", "io error"].contains(&text.as_str())).collect();
     told.dedup();
     told.join(": ")
 }

@@ -61,7 +61,8 @@ pub async fn machine_types(ec2: &Client, names: &[String]) -> Result<BTreeMap<St
 
 fn machine_type(info: &InstanceTypeInfo) -> Option<(String, MachineType)> {
     let network = info.network_info()?;
-    let card = network.network_cards().iter().find(|card| card.network_card_index == network.default_network_card_index);
+    let card =
+        network.network_cards().iter().find(|card| card.network_card_index == network.default_network_card_index);
     let enis = card.and_then(|card| card.maximum_network_interfaces).or(network.maximum_network_interfaces)?;
     let gpus = info.gpu_info().into_iter().flat_map(|info| info.gpus());
     let nvidia = gpus.filter(|gpu| gpu.manufacturer().is_some_and(|name| name.eq_ignore_ascii_case("nvidia")));
@@ -87,7 +88,8 @@ pub async fn security_groups(ec2: &Client, name: &str, tag_key: &str) -> Result<
 pub async fn eks_cluster(config: &SdkConfig, name: &str) -> Result<EksCluster> {
     let call = Call::new("DescribeCluster", "eks:DescribeCluster", format!("the EKS cluster {name}"));
     let answer = aws_sdk_eks::Client::new(config).describe_cluster().name(name).send().await;
-    let cluster = answer.map_err(|error| call.failed(error))?.cluster.ok_or_else(|| call.fault("the answer is empty"))?;
+    let cluster =
+        answer.map_err(|error| call.failed(error))?.cluster.ok_or_else(|| call.fault("the answer is empty"))?;
     let (network, vpc) = (cluster.kubernetes_network_config, cluster.resources_vpc_config);
     Ok(EksCluster {
         status: cluster.status.map(|status| status.to_string()).unwrap_or_default(),

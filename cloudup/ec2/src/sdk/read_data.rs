@@ -83,17 +83,27 @@ fn other_settings(data: &ResponseLaunchTemplateData) -> BTreeSet<&'static str> {
         ("HibernationOptions", data.hibernation_options.is_some()),
         ("HttpEndpoint", metadata.and_then(|options| name(options.http_endpoint())).is_some_and(|is| is == "disabled")),
         ("InstanceInitiatedShutdownBehavior", data.instance_initiated_shutdown_behavior.is_some()),
-        ("InstanceMetadataTags", metadata.and_then(|all| name(all.instance_metadata_tags())).is_some_and(|is| is == "enabled")),
+        (
+            "InstanceMetadataTags",
+            metadata.and_then(|all| name(all.instance_metadata_tags())).is_some_and(|is| is == "enabled"),
+        ),
         ("InstanceRequirements", data.instance_requirements.is_some()),
         ("KernelId", data.kernel_id.is_some() || data.ram_disk_id.is_some()),
         ("LicenseSpecifications", !data.license_specifications().is_empty()),
         ("MaintenanceOptions", data.maintenance_options.is_some()),
-        ("NetworkInterfaces", interfaces.len() > 1 || interfaces.iter().any(|one| one.subnet_id.is_some() || one.interface_type.is_some())),
+        (
+            "NetworkInterfaces",
+            interfaces.len() > 1
+                || interfaces.iter().any(|one| one.subnet_id.is_some() || one.interface_type.is_some()),
+        ),
         ("NetworkPerformanceOptions", data.network_performance_options.is_some()),
         ("Placement", is_placed),
         ("PrivateDnsNameOptions", data.private_dns_name_options.is_some()),
         ("SecurityGroups", !data.security_groups().is_empty()),
-        ("SnapshotId", data.block_device_mappings().iter().filter_map(|one| one.ebs()).any(|ebs| ebs.snapshot_id.is_some())),
+        (
+            "SnapshotId",
+            data.block_device_mappings().iter().filter_map(|one| one.ebs()).any(|ebs| ebs.snapshot_id.is_some()),
+        ),
         ("TagSpecifications", TemplateData::TAGGED.iter().any(|kind| tags_of(data, kind) != tags_of(data, "instance"))),
     ];
     settings.into_iter().filter_map(|(name, is_set)| is_set.then_some(name)).collect()

@@ -22,7 +22,9 @@ pub fn template_data(data: &TemplateData) -> RequestLaunchTemplateData {
         .set_iam_instance_profile(data.instance_profile.as_deref().map(profile))
         .set_key_name(data.key_name.clone())
         .monitoring(LaunchTemplatesMonitoringRequest::builder().enabled(data.monitoring).build())
-        .set_placement(choice(&data.tenancy).map(|kind| LaunchTemplatePlacementRequest::builder().tenancy(kind).build()))
+        .set_placement(
+            choice(&data.tenancy).map(|kind| LaunchTemplatePlacementRequest::builder().tenancy(kind).build()),
+        )
         .set_credit_specification(
             data.cpu_credits.as_ref().map(|kind| CreditSpecificationRequest::builder().cpu_credits(kind).build()),
         )
@@ -76,5 +78,8 @@ fn spot(spot: &Spot) -> LaunchTemplateInstanceMarketOptionsRequest {
         .set_max_price(spot.max_price.clone())
         .set_block_duration_minutes(spot.duration_minutes)
         .set_instance_interruption_behavior(choice(&spot.on_interruption));
-    LaunchTemplateInstanceMarketOptionsRequest::builder().market_type(MarketType::Spot).spot_options(options.build()).build()
+    LaunchTemplateInstanceMarketOptionsRequest::builder()
+        .market_type(MarketType::Spot)
+        .spot_options(options.build())
+        .build()
 }

@@ -131,7 +131,9 @@ impl Usual<'_> {
             urls.first().unwrap_or(sum).error(
                 "missing-checksum",
                 format!("this download of {} has no checksum for {}", self.name, self.scope.machine.arch),
-                format!("add `{sum_key}`, the file's SHA-256 hash, or run `cloudup lock`: nothing is installed without one"),
+                format!(
+                    "add `{sum_key}`, the file's SHA-256 hash, or run `cloudup lock`: nothing is installed without one"
+                ),
             )
         };
         let parsed: Vec<_> =

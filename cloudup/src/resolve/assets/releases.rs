@@ -51,6 +51,7 @@ pub fn checksum(url: &str) -> Option<Sha256> {
 
 /// The last patch of a Kubernetes release whose checksum is built in.
 pub fn newest_kubelet(major: u32, minor: u32) -> Option<Version> {
-    let is_known = |version: &Version| url(AssetName::Kubelet, *version, Arch::Amd64).is_some_and(|url| checksum(&url).is_some());
+    let is_known =
+        |version: &Version| url(AssetName::Kubelet, *version, Arch::Amd64).is_some_and(|url| checksum(&url).is_some());
     (0..100).rev().map(|patch| Version::new(major, minor, patch)).find(is_known)
 }

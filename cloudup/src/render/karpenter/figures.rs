@@ -1,0 +1,62 @@
+//! `spec.kubelet`. With the family Custom it configures nothing: Karpenter only works out from it what fits a node.
+//! For a figure left out it assumes EKS's, so each is written, even as 0.
+
+use super::without_nulls;
+use crate::preview::profile::Profile;
+use crate::source::View;
+use kubelet_rules::Quantity;
+use nodeup::plan::sizing;
+use serde_json::{Map, Value, json};
+
+const RESOURCES: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];
+/// The two that take from what is allocatable, with the kubelet's defaults.
+const SIGNALS: [(&str, &str); 2] = [("memory.available", "100Mi"), ("nodefs.available", "10%")];
+const OTHER_SIGNALS: [&str; 4] = ["nodefs.inodesFree", "imagefs.available", "imagefs.inodesFree", "pid.available"];
+
+pub fn of(profile: &Profile, group: &View) -> Value {
+    let settings = &profile.kubelet;
+    let reserved = |key: &str| -> Map<String, Value> {
+        let amount = |name| settings.get(key).and_then(|all| all.get(name)).cloned().unwrap_or("0".into());
+        RESOURCES.into_iter().map(|name| (name.into(), amount(name))).collect()
+    };
+    let (mut kube, mut system) = (reserved("kubeReserved"), reserved("systemReserved"));
+    let is_set = |key: &str| settings.get(key).and_then(Value::as_str).is_some_and(|text| !text.is_empty());
+    // Karpenter knows neither of the next two, which take from pods just as a reservation does.
+    let (capacity, allocatable) = (profile.capacity.get("cpu"), profile.allocatable.get("cpu"));
+    if is_set("reservedSystemCPUs")
+        && let Some(held) = capacity.zip(allocatable).and_then(|(all, free)| all.checked_sub(*free))
+    {
+        (kube["cpu"], system["cpu"]) = ("0".into(), held.to_string().into());
+    }
+    let pages = profile.capacity.iter().filter(|(name, amount)| name.starts_with("hugepages-") && !amount.is_zero());
+    if let Some(pages) = pages.map(|(_, amount)| *amount).reduce(|sum, more| sum.checked_add(more).unwrap_or(sum)) {
+        let own = system["memory"].as_str().and_then(|text| text.parse::<Quantity>().ok());
+        system["memory"] = own.and_then(|own| pages.checked_add(own)).unwrap_or(pages).to_string().into();
+        let message = "Karpenter does not know of hugepages, and launches no node for a pod that asks for them";
+        group.key("hugepages").note(
+            "not-carried",
+            message,
+            "it is told of them as reserved memory, so that other pods fit",
+        );
+    }
+    if capacity.is_none() {
+        let message = "this machine type's size is unknown, so Karpenter's figures may not be the node's";
+        group.key("machineType").warn("unknown-machine-type", message, "run `cloudup lock`");
+    }
+    without_nulls(json!({
+        "maxPods": sizing::max_pods(settings),
+        "podsPerCore": settings.get("podsPerCore"),
+        "kubeReserved": kube,
+        "systemReserved": system,
+        "evictionHard": eviction(settings),
+    }))
+}
+
+fn eviction(settings: &Map<String, Value>) -> Map<String, Value> {
+    let given = settings.get("evictionHard").and_then(Value::as_object);
+    let has_defaults = given.is_none() || settings.get("mergeDefaultEvictionSettings") == Some(&Value::Bool(true));
+    let own = |signal: &str| given.and_then(|given| given.get(signal)).cloned();
+    let main = SIGNALS
+        .map(|(signal, usual)| (signal.into(), own(signal).unwrap_or(if has_defaults { usual } else { "0%" }.into())));
+    main.into_iter().chain(OTHER_SIGNALS.into_iter().filter_map(|signal| Some((signal.into(), own(signal)?)))).collect()
+}

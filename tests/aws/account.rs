@@ -1,0 +1,122 @@
+//! A cluster of one test's own, with its bucket, in the shared moto.
+
+use crate::fault_server::FaultServer;
+use crate::moto::{call, isolated};
+use crate::project::{Project, Run, SPEC, cluster, group};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::{Value, json};
+use std::process::Command;
+use std::sync::LazyLock;
+
+/// One of moto's own, for amd64 and Linux.
+pub static IMAGE: LazyLock<Value> = LazyLock::new(|| image("x86_64"));
+
+/// Every field of a launch that moto can hold.
+pub const EVERYTHING: &str = r#"rootVolumeSize: 64
+rootVolumeType: io2
+rootVolumeIops: 500
+rootVolumeEncryptionKey: alias/nodes
+rootVolumeOptimization: true
+volumes: [{device: /dev/xvdd, size: 20, throughput: 250, deleteOnTermination: false}]
+instanceMetadata: {httpPutResponseHopLimit: 2}
+iam: {profile: "arn:aws:iam::123456789012:instance-profile/a/nodes"}
+securityGroupOverride: sg-01
+additionalSecurityGroups: [sg-02]
+associatePublicIp: false
+detailedInstanceMonitoring: true
+tenancy: dedicated
+cpuCredits: unlimited
+maxPrice: "0.10"
+instanceInterruptionBehavior: terminate
+cloudLabels: {"${a} \"b\"": "%{if c} $${d} %%{e} \\ é & <f> $"}"#;
+
+pub fn image(architecture: &str) -> Value {
+    let found = call("ec2.describe_images", json!({"Filters": [{"Name": "architecture", "Values": [architecture]}]}));
+    let is_linux = |image: &&Value| image["Platform"] != "windows" && image["RootDeviceName"].is_string();
+    found["Images"].as_array().unwrap().iter().find(is_linux).unwrap().clone()
+}
+
+pub struct Account {
+    pub project: Project,
+    pub server: FaultServer,
+    /// Of the cluster, and of its bucket.
+    pub name: &'static str,
+}
+
+impl Account {
+    pub fn new(name: &'static str) -> Self {
+        call("s3.create_bucket", json!({"Bucket": name}));
+        let project = Project::new("");
+        let assets = "{nodeup: {linux/amd64: {file: nodeup, url: null, sha256: null}}}";
+        let on_aws = cluster(&format!(
+            "cloudProvider: aws\nsshKeyName: ops\nnodeup: {{store: s3://{name}/prod, assets: {assets}}}"
+        ));
+        let base = project.text("base.yaml").replace("name: minimal.example.com", &format!("name: {name}"));
+        project.write("base.yaml", base + &on_aws + &group(&format!("image: {}", IMAGE["ImageId"])));
+        project.write("nodeup", "stands for nodeup");
+        Self { project, server: FaultServer::start(), name }
+    }
+
+    pub fn layer(&self, text: impl AsRef<[u8]>) {
+        self.project.write("layer.yaml", text);
+    }
+
+    pub fn command(&self, arguments: &str) -> Command {
+        let mut command = isolated(self.project.command(arguments));
+        command.env("AWS_ENDPOINT_URL", &self.server.url);
+        command
+    }
+
+    pub fn run(&self, arguments: &str) -> Run {
+        self.command(arguments).output().unwrap().into()
+    }
+
+    pub fn apply(&self, flags: &str) -> Run {
+        self.run(format!("apply {SPEC} {flags}").trim())
+    }
+
+    pub fn template_name(&self) -> String {
+        format!("nodes.{}", self.name)
+    }
+
+    pub fn template(&self) -> Value {
+        let names = json!({"LaunchTemplateNames": [self.template_name()]});
+        call("ec2.describe_launch_templates", names)["LaunchTemplates"][0].clone()
+    }
+
+    /// The default version's number, and the latest's.
+    pub fn numbers(&self) -> [u64; 2] {
+        let template = self.template();
+        ["DefaultVersionNumber", "LatestVersionNumber"].map(|key| template[key].as_u64().unwrap())
+    }
+
+    pub fn data(&self, version: u64) -> Value {
+        let query = json!({"LaunchTemplateName": self.template_name(), "Versions": [version.to_string()]});
+        call("ec2.describe_launch_template_versions", query)["LaunchTemplateVersions"][0]["LaunchTemplateData"].clone()
+    }
+
+    /// As someone at the console would.
+    pub fn add_default_version(&self, data: &Value) {
+        let made = call(
+            "ec2.create_launch_template_version",
+            json!({"LaunchTemplateName": self.template_name(), "LaunchTemplateData": data}),
+        );
+        let number = made["LaunchTemplateVersion"]["VersionNumber"].to_string();
+        call(
+            "ec2.modify_launch_template",
+            json!({"LaunchTemplateName": self.template_name(), "DefaultVersion": number}),
+        );
+    }
+
+    pub fn object(&self, name: &str) -> Vec<u8> {
+        decoded(&call("s3.get_object", json!({"Bucket": self.name, "Key": format!("prod/{name}")}))["Body"])
+    }
+}
+
+pub fn decoded(text: &Value) -> Vec<u8> {
+    BASE64_STANDARD.decode(text.as_str().unwrap()).unwrap()
+}
+
+pub fn tag<'a>(tags: &'a Value, key: &str) -> Option<&'a str> {
+    tags.as_array().unwrap().iter().find(|tag| tag["Key"] == key)?["Value"].as_str()
+}

@@ -1,0 +1,101 @@
+//! Images, machine types and EKS clusters.
+
+use crate::account::{Account, IMAGE, image};
+use crate::fault_server::Fault::{Page, Refuse};
+use crate::moto::call;
+use crate::project::{SPEC, assert_none, cluster, group};
+use serde_json::json;
+
+#[test]
+#[ignore = "needs moto and the AWS SDK: tests/aws/run"]
+fn an_image_that_does_not_suit_the_group_stops_the_run() {
+    let account = Account::new("images");
+    call("ssm.put_parameter", json!({"Name": "/images/password", "Type": "String", "Value": "hunter2"}));
+    let rows = [
+        (format!("image: {}", image("arm64")["ImageId"]), "is arm64, and the group is amd64"),
+        ("image: ami-00000000000000001".into(), "ami-00000000000000001"),
+        ("image: ubuntu/absent-*".into(), "has no image 099720109477/absent-*"),
+        ("image: ssm:/images/absent".into(), "ParameterNotFound"),
+        ("image: ssm:/images/password".into(), "does not hold an AMI's id"),
+        ("rootVolumeSize: 1".into(), "needs a root volume of"),
+        ("rootVolumeDevice: /dev/xvdq".into(), "the root device of the image"),
+        (format!("volumes: [{{device: {}, size: 9}}]", IMAGE["RootDeviceName"]), "is the root device"),
+    ];
+    assert_none(rows.into_iter().filter_map(|(spec, cause)| {
+        account.layer(group(&spec));
+        let said = account.apply("--yes").exits(1).stderr;
+        (!said.contains(cause) || said.contains("hunter2")).then(|| format!("{spec}: {said}"))
+    }));
+    assert!(account.server.take_writes().is_empty());
+}
+
+/// Made up, since a real type that the table lacks today may be in it tomorrow.
+const NEW_TYPE: &str = "<instanceTypeSet><item><instanceType>z9g.large</instanceType>
+<processorInfo><supportedArchitectures><item>arm64</item></supportedArchitectures></processorInfo>
+<vCpuInfo><defaultVCpus>6</defaultVCpus></vCpuInfo><memoryInfo><sizeInMiB>8192</sizeInMiB></memoryInfo>
+<networkInfo><maximumNetworkInterfaces>8</maximumNetworkInterfaces><ipv4AddressesPerInterface>10</ipv4AddressesPerInterface>
+<defaultNetworkCardIndex>1</defaultNetworkCardIndex><networkCards>
+<item><networkCardIndex>0</networkCardIndex><maximumNetworkInterfaces>5</maximumNetworkInterfaces></item>
+<item><networkCardIndex>1</networkCardIndex><maximumNetworkInterfaces>3</maximumNetworkInterfaces></item>
+</networkCards></networkInfo></item></instanceTypeSet>";
+
+#[test]
+#[ignore = "needs moto and the AWS SDK: tests/aws/run"]
+fn a_machine_type_that_the_table_lacks_is_kept_in_the_lock() {
+    let account = Account::new("types");
+    let for_arm =
+        "networking: {amazonvpc: {}}\nnodeup: {assets: {nodeup: {linux/amd64: null, linux/arm64: {file: nodeup}}}}";
+    account.layer(cluster(for_arm) + &group(&format!("machineType: z9g.large\nimage: {}", image("arm64")["ImageId"])));
+    let lock = account.project.path("cloudup.lock");
+    account.server.plan("DescribeInstanceTypes", [Refuse(403, "UnauthorizedOperation")]);
+    assert!(account.run(&format!("lock {SPEC}")).exits(1).stderr.contains("ec2:DescribeInstanceTypes"));
+
+    for (command, code, is_written) in [("apply", 3, false), ("lock", 0, true), ("apply --yes", 0, true)] {
+        let _ = std::fs::remove_file(&lock);
+        // A token that comes twice ends a list.
+        account.server.plan("DescribeInstanceTypes", [Page(String::new()), Page(NEW_TYPE.into())]);
+        account.run(&format!("{command} {SPEC}")).exits(code);
+        assert_eq!(lock.exists(), is_written, "{command}");
+    }
+    account.server.take_writes();
+    account.apply("").exits(0);
+    assert!(account.server.requests("DescribeInstanceTypes").is_empty());
+    let node = account.run(&format!("show nodes {SPEC} --output json")).exits(0).json();
+    assert_eq!([&node["capacity"]["cpu"], &node["capacity"]["pods"], &node["facts"]["arch"]], ["6", "29", "arm64"]);
+}
+
+#[test]
+#[ignore = "needs moto and the AWS SDK: tests/aws/run"]
+fn init_fills_the_spec_from_an_eks_cluster() {
+    let account = Account::new("eks");
+    let made = call(
+        "eks.create_cluster",
+        json!({
+            "name": "prod", "version": "1.33", "roleArn": "arn:aws:iam::123456789012:role/eks",
+            "resourcesVpcConfig": {"subnetIds": ["subnet-0a", "subnet-0b"]},
+            "kubernetesNetworkConfig": {"serviceIpv4Cidr": "172.20.0.0/16"},
+        }),
+    );
+    let spec = account.run("init --eks prod").exits(0).stdout;
+    let ca = made["cluster"]["certificateAuthority"]["data"].as_str().unwrap();
+    for part in [
+        "clusterName: \"prod\"",
+        "kubernetesVersion: \"1.33.",
+        "\"172.20.0.0/16\"",
+        "[\"subnet-0a\", \"subnet-0b\"]",
+        "apiServer: \"https://",
+        ca,
+    ] {
+        assert!(spec.contains(part), "{part}: {spec}");
+    }
+    // moto's CA is no certificate.
+    account.project.write("eks.yaml", spec + &cluster("join: {caCert: {fromFile: ca.pem}}"));
+    let found = account.run("validate -f eks.yaml --output json").json();
+    assert!(found["diagnostics"].as_array().unwrap().iter().all(|one| one["code"] == "unsupported"), "{found}");
+
+    assert!(
+        account.run("init --eks absent").exits(1).stderr.contains("DescribeCluster failed for the EKS cluster absent")
+    );
+    account.server.plan("GET", [Refuse(403, "AccessDeniedException")]);
+    assert!(account.run("init --eks prod").exits(1).stderr.contains("eks:DescribeCluster"));
+}

@@ -1,0 +1,17 @@
+//! `cloudup` with the AWS SDK, against moto and a fault server on loopback. `tests/aws/run` runs these.
+#![cfg(target_os = "linux")]
+
+mod account;
+mod applying;
+mod fault_server;
+mod faults;
+mod karpenter;
+mod lookups;
+mod moto;
+#[allow(dead_code)]
+#[path = "../cli/project.rs"]
+mod project;
+#[allow(dead_code)]
+#[path = "../agent/server.rs"]
+mod server;
+mod terraform;
