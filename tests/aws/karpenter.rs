@@ -28,7 +28,7 @@ additionalUserData: [{name: a, type: text/x-shellscript, content: "#!/bin/sh\nec
     );
     project.run(&format!("render {SPEC} --out out --target karpenter")).exits(0);
 
-    let lab = Lab::open("karpenter")?;
+    let lab = Lab::find()?;
     let api = ControlPlane::start(&lab)?;
     api.kubectl(&["apply", "--server-side", "-f", &crds])?;
     api.kubectl(&["wait", "--for=condition=Established", "crd", "--all"])?;

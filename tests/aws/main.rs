@@ -12,6 +12,6 @@ mod moto;
 #[path = "../cli/project.rs"]
 mod project;
 #[allow(dead_code)]
-#[path = "../agent/server.rs"]
+#[path = "../agent/server/mod.rs"]
 mod server;
 mod terraform;

@@ -1,8 +1,6 @@
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error(
-        "this cloudup is built without the AWS SDK; build it with `cargo build --release -p cloudup --features aws`"
-    )]
+    #[error("this cloudup is built without the AWS SDK; build it with `cargo build -p cloudup --features aws`")]
     NotBuilt,
     #[error("no AWS region is set; give --region, set AWS_REGION, or add a region to the profile")]
     NoRegion,

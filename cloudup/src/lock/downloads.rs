@@ -46,7 +46,8 @@ fn fetch_into(folder: &Path, wanted: &[Wanted], timeout: Option<Duration>) -> an
     use std::sync::Mutex;
     const AT_ONCE: usize = 4;
 
-    let (client, progress) = (Client::new(None, Deadline::after(timeout))?, Progress::new());
+    let (client, progress) =
+        (Client::new(None, Deadline::after(timeout))?.telling(|message| eprintln!("{message}")), Progress::new());
     let (queue, done, failure) = (Mutex::new(wanted.iter().enumerate()), Mutex::new(Vec::new()), Mutex::new(None));
     let work = || {
         while let Some((index, Wanted { name, urls, sha256 })) = queue.lock().ok().and_then(|mut queue| queue.next()) {

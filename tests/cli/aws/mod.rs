@@ -8,5 +8,5 @@ mod launches;
 mod lock;
 #[cfg(target_os = "linux")]
 #[allow(dead_code)]
-#[path = "../../agent/server.rs"]
+#[path = "../../agent/server/mod.rs"]
 mod server;
