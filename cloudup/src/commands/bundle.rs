@@ -14,10 +14,11 @@ pub struct Options {
 }
 
 pub fn run(options: &Options, output: Output) -> anyhow::Result<ExitCode> {
-    let (loaded, mut files) = options.render.prepare(true, output)?;
-    let _downloads = bundle::add(&loaded.gathered, &options.render.out, options.patience.timeout, &mut files)?;
-    let stored: Vec<_> = files.iter().map(|file| file.path.clone()).filter(|path| path.starts_with("store/")).collect();
-    let (mut json, sizes) = options.render.write(&loaded, files)?;
+    let (loaded, files) = options.render.prepare(true, output)?;
+    let (copies, _downloads) = bundle::gather(&loaded.gathered, &options.render.out, options.patience.timeout)?;
+    let paths = files.iter().map(|file| &file.path).chain(copies.iter().map(|(path, _)| path));
+    let stored: Vec<_> = paths.filter(|path| path.starts_with("store/")).cloned().collect();
+    let (mut json, sizes) = options.render.write(&loaded, files, &copies)?;
     let outside = Outside::of(loaded.groups.iter().map(|rendered| &rendered.group.config));
     let text = format!("{sizes}\n{}\n{outside}", stored.join("\n"));
     (json["stored"], json["notIncluded"]) = (json!(stored), json!(outside));

@@ -3,7 +3,7 @@ use super::{Output, tell};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::publish::launch::Launch;
 use crate::publish::store::Location;
-use crate::render::folder::{self, OutputFile};
+use crate::render::folder::{self, Copied, OutputFile};
 use crate::render::user_data::LIMIT;
 use crate::render::{self, Rendered, STORE, karpenter, terraform};
 use crate::spec::Spec;
@@ -37,7 +37,7 @@ enum Target {
 
 pub fn run(options: &Options, output: Output) -> anyhow::Result<ExitCode> {
     let (loaded, files) = options.prepare(false, output)?;
-    let (json, text) = options.write(&loaded, files)?;
+    let (json, text) = options.write(&loaded, files, &[])?;
     output.print(&json, text)
 }
 
@@ -68,9 +68,9 @@ impl Options {
     }
 
     /// Gives each group's size, as JSON and as text.
-    pub fn write(&self, loaded: &Loaded, files: Vec<OutputFile>) -> anyhow::Result<(Value, String)> {
-        let has_store = files.iter().any(|file| file.path.starts_with("store/"));
-        folder::write(&self.out, files)?;
+    pub fn write(&self, loaded: &Loaded, files: Vec<OutputFile>, copies: &[Copied]) -> anyhow::Result<(Value, String)> {
+        let has_store = !copies.is_empty() || files.iter().any(|file| file.path.starts_with("store/"));
+        folder::write(&self.out, files, copies)?;
         if has_store && !(self.target == Some(Target::Terraform) && store_of(loaded).is_some()) {
             tell(&format!("Upload {} to the store before a node boots.\n", self.out.join(STORE).display()));
         }

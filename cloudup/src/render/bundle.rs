@@ -1,7 +1,7 @@
 //! Every download in `store/`, and a list of what a node still gets elsewhere.
 
 use super::STORE;
-use super::folder::{Content, OutputFile};
+use super::folder::Copied;
 use crate::lock::downloads::{self, Downloads, Wanted};
 use crate::resolve::assets::Gathered;
 use crate::resolve::image;
@@ -13,23 +13,16 @@ use std::path::Path;
 use std::time::Duration;
 use std::{fmt, fs};
 
-/// Takes what is intact from an earlier bundle in `out`. The files added last as long as the result.
-pub fn add(
-    gathered: &Gathered,
-    out: &Path,
-    timeout: Option<Duration>,
-    files: &mut Vec<OutputFile>,
-) -> anyhow::Result<Downloads> {
+/// Takes what is intact from an earlier bundle in `out`. The other files last as long as the `Downloads`.
+pub fn gather(gathered: &Gathered, out: &Path, timeout: Option<Duration>) -> anyhow::Result<(Vec<Copied>, Downloads)> {
     let earlier = |name: &str| out.join(STORE).join(name);
     let (kept, lacking): (Vec<_>, Vec<_>) = gathered.iter().partition(|(name, asset)| {
         fs::File::open(earlier(name)).and_then(Sha256::of_reader).is_ok_and(|found| found == asset.sha256)
     });
     let fetched = downloads::fetch(&Vec::from_iter(lacking.iter().map(|(_, asset)| Wanted::from(*asset))), timeout)?;
     let new = lacking.iter().zip(&fetched.files).map(|((name, _), (path, _))| (name, path.clone()));
-    for (name, source) in kept.iter().map(|(name, _)| (name, earlier(name))).chain(new) {
-        files.push(OutputFile { path: format!("{STORE}/{name}"), content: Content::CopyOf(source), secret: false });
-    }
-    Ok(fetched)
+    let all = kept.iter().map(|(name, _)| (name, earlier(name))).chain(new);
+    Ok((all.map(|(name, source)| (format!("{STORE}/{name}"), source)).collect(), fetched))
 }
 
 #[derive(Default, Serialize)]

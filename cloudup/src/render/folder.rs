@@ -3,7 +3,7 @@
 use anyhow::{Context, ensure};
 use std::collections::BTreeSet;
 use std::fs::{self, OpenOptions};
-use std::io::{self, Write};
+use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
 
 /// Lists the files that the last render wrote, so that the next can remove those that it no longer has.
@@ -12,23 +12,22 @@ pub const MANIFEST: &str = ".cloudup-files";
 pub struct OutputFile {
     /// Relative, with `/` between its parts.
     pub path: String,
-    pub content: Content,
+    pub bytes: Vec<u8>,
     pub secret: bool,
-}
-
-pub enum Content {
-    Bytes(Vec<u8>),
-    CopyOf(PathBuf),
 }
 
 impl OutputFile {
     pub fn new(path: impl Into<String>, bytes: impl Into<Vec<u8>>, secret: bool) -> Self {
-        Self { path: path.into(), content: Content::Bytes(bytes.into()), secret }
+        Self { path: path.into(), bytes: bytes.into(), secret }
     }
 }
 
-pub fn write(folder: &Path, mut files: Vec<OutputFile>) -> anyhow::Result<()> {
-    let written: BTreeSet<String> = files.iter().map(|file| file.path.clone()).collect();
+/// For a file too large to hold in memory: its path in the folder, and where it is now.
+pub type Copied = (String, PathBuf);
+
+pub fn write(folder: &Path, mut files: Vec<OutputFile>, copies: &[Copied]) -> anyhow::Result<()> {
+    let written: BTreeSet<String> =
+        files.iter().map(|file| &file.path).chain(copies.iter().map(|(path, _)| path)).cloned().collect();
     let earlier = fs::read_to_string(folder.join(MANIFEST)).unwrap_or_default();
     let listing: String = written.iter().map(|path| format!("{path}\n")).collect();
     files.push(OutputFile::new(MANIFEST, listing, false));
@@ -40,8 +39,14 @@ pub fn write(folder: &Path, mut files: Vec<OutputFile>) -> anyhow::Result<()> {
         .with_context(|| format!("cannot write to {}", folder.display()))?;
     for file in &files {
         check_room(folder, &file.path)?;
-        create(&staging.path().join(&file.path), file)
+        create(&staging.path().join(&file.path), file.bytes.as_slice(), file.secret)
             .with_context(|| format!("cannot write {}", folder.join(&file.path).display()))?;
+    }
+    for (path, source) in copies {
+        check_room(folder, path)?;
+        fs::File::open(source)
+            .and_then(|content| create(&staging.path().join(path), content, false))
+            .with_context(|| format!("cannot write {}", folder.join(path).display()))?;
     }
     move_into(staging.path(), folder).with_context(|| format!("cannot move the files into {}", folder.display()))?;
 
@@ -71,16 +76,12 @@ fn check_room(folder: &Path, path: &str) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn create(path: &Path, file: &OutputFile) -> io::Result<()> {
+fn create(path: &Path, mut content: impl Read, secret: bool) -> io::Result<()> {
     let mut options = OpenOptions::new();
     #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, nodeup::config::Mode::for_secret(file.secret).bits());
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, nodeup::config::Mode::for_secret(secret).bits());
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
-    let mut made = options.write(true).create_new(true).open(path)?;
-    match &file.content {
-        Content::Bytes(bytes) => made.write_all(bytes),
-        Content::CopyOf(source) => io::copy(&mut fs::File::open(source)?, &mut made).map(drop),
-    }
+    io::copy(&mut content, &mut options.write(true).create_new(true).open(path)?).map(drop)
 }
 
 fn move_into(from: &Path, to: &Path) -> io::Result<()> {
