@@ -1,4 +1,4 @@
-//! One guest with containerd 1.7, broken by hand in one way after another.
+//! One guest with containerd 1.7 and later 2, broken by hand in one way after another.
 
 use crate::checklist::{Checklist, has, same};
 use crate::node::PATIENCE;
@@ -14,6 +14,7 @@ use system_tests::site::Site;
 const NAME: &str = "patient";
 const SANDBOX: &str = "mirrored.invalid/pause:lab";
 const KUBECONFIG: &str = "/var/lib/kubelet/kubeconfig";
+const KUBELET: &str = "/etc/kubernetes/kubelet/config.json";
 const CONFLIST: &str = "/etc/cni/net.d/10-lab.conflist";
 const CONTAINERD: &str = "/etc/containerd/config.toml";
 /// For the kubelet to report a change, and for systemd to restart it.
@@ -58,7 +59,7 @@ fn the_doctor_names_each_cause_on_a_real_node() -> Result<()> {
         ("api-server-refused", KUBECONFIG, server(DOWN_ADDRESS), DOWN_ADDRESS),
         ("api-server-unresolved", KUBECONFIG, server("api.lab.invalid"), "api.lab.invalid"),
         ("no-cni-plugin", "/opt/cni/bin/host-local", "rm /opt/cni/bin/host-local".into(), "host-local"),
-        ("sandbox-image-not-pullable", mirror, no_image, "connection refused"),
+        ("sandbox-image-not-pullable", mirror, no_image.clone(), "connection refused"),
     ];
     for (code, file, edit, evidence) in edits {
         list.check(code, || {
@@ -97,13 +98,21 @@ fn the_doctor_names_each_cause_on_a_real_node() -> Result<()> {
         cluster.kubectl(&["taint", "node", NAME, &format!("{taint}-")]).and(found)
     });
     list.check("with all mended, it is well again", || finds(&guest, &[], ""));
+    list.check("with containerd 2 the kubelet's own cgroup driver does not count, and the other causes do", || {
+        let url = site.files.mount("newer.tar.gz", &lab.containerd("2")?.tarball);
+        guest.sh(&format!("curl -fsS {url} | tar -xzC /usr/local bin/containerd; systemctl restart containerd"))?;
+        guest.sh(&format!("sed -i '/cgroupDriver/s/systemd/cgroupfs/' {KUBELET}"))?;
+        finds(&guest, &[], "")?;
+        guest.sh(&format!("cp {mirror} /root/saved; {no_image}; mv /opt/cni/bin/bridge /root"))?;
+        let found = finds(&guest, &["no-cni-plugin", "sandbox-image-not-pullable"], "bridge");
+        guest.sh(&format!("cp /root/saved {mirror}; mv /root/bridge /opt/cni/bin")).and(found)
+    });
     list.check("node-not-registered", || {
         cluster.kubectl(&["delete", "node", NAME])?;
         finds(&guest, &["node-not-registered"], NAME)
     });
     list.check("kubelet-not-running, with its last words", || {
-        let config = "/etc/kubernetes/kubelet/config.json";
-        guest.sh(&format!(r#"sed -i '1a "imageGCLowThresholdPercent": 99,' {config}; systemctl restart kubelet"#))?;
+        guest.sh(&format!(r#"sed -i '1a "imageGCLowThresholdPercent": 99,' {KUBELET}; systemctl restart kubelet"#))?;
         finds(&guest, &["kubelet-not-running"], "imageGCLowThresholdPercent")
     });
     list.check("containerd-not-running, with its last words", || {

@@ -9,14 +9,14 @@ pub use kubeconfig::Kubeconfig;
 use super::{Cause, Finding, Kubelet};
 use crate::config::HttpUrl;
 use crate::deadline::Deadline;
+use crate::fetch::Client;
 use anyhow::{Context, ensure};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject};
 use rustls::sign::CertifiedKey;
 use serde_json::Value;
-use std::sync::Arc;
 use std::time::Duration;
 use ureq::http::Request;
-use ureq::tls::{Certificate, ClientCert, PrivateKey, RootCerts, TlsConfig, TlsConfigBuilder};
+use ureq::tls::{Certificate, ClientCert, PrivateKey, RootCerts, TlsConfig};
 use ureq::{Agent, Proxy};
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
@@ -75,7 +75,7 @@ impl Api {
 
     /// The time by a server that cannot be verified. It is sent no credential of any kind.
     pub fn unverified_date(&self, deadline: Deadline) -> Option<String> {
-        let agent = agent(tls().disable_verification(true).build(), self.proxy.as_ref()).ok()?;
+        let agent = agent(Client::tls().disable_verification(true).build(), self.proxy.as_ref()).ok()?;
         self.send(&agent, None, "/version", None, deadline).ok()?.date
     }
 
@@ -104,21 +104,16 @@ impl Api {
     }
 }
 
-#[allow(deprecated, reason = "ring lacks post-quantum key exchange, but aws-lc would make every node download more")]
-fn tls() -> TlsConfigBuilder {
-    TlsConfig::builder().unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()))
-}
-
 fn verifying(kubelet: &Kubelet, kubeconfig: &Kubeconfig, credential: &Credential) -> anyhow::Result<TlsConfig> {
     let parse = |pem: &[u8]| CertificateDer::pem_slice_iter(pem).flatten().collect::<Vec<_>>();
     let for_ureq = |pem: &[u8]| parse(pem).iter().map(|der| Certificate::from_der(der).to_owned()).collect::<Vec<_>>();
     let roots = for_ureq(&kubeconfig.ca(&kubelet.root)?);
     ensure!(!roots.is_empty(), "{} holds no CA certificate", kubeconfig.ca_place());
-    let tls = tls().root_certs(RootCerts::new_with_certs(&roots));
+    let tls = Client::tls().root_certs(RootCerts::new_with_certs(&roots));
     let Credential::Certificate { place, chain, key } = credential else { return Ok(tls.build()) };
     let identity = || {
         // ureq would panic on a key that is not the certificate's.
-        #[allow(deprecated, reason = "as above")]
+        #[allow(deprecated, reason = "the provider that `Client::tls` has")]
         let provider = rustls::crypto::ring::default_provider();
         CertifiedKey::from_der(parse(chain), PrivateKeyDer::from_pem_slice(key)?, &provider)?;
         anyhow::Ok(ClientCert::new_with_certs(&for_ureq(chain), PrivateKey::from_pem(key)?))
