@@ -1,1 +1,26 @@
-fn main() {}
+//! `nodeup apply --root` against one-after-another curl, sha256sum and tar: `cargo bench --bench install`.
+//!
+//! Times `$NODEUP`, or else a fresh static release build.
+
+#[cfg(target_os = "linux")]
+#[path = "install/race.rs"]
+mod race;
+
+#[cfg(target_os = "linux")]
+#[allow(dead_code, reason = "the agent tests use the rest")]
+#[path = "../agent/host.rs"]
+mod host;
+
+#[cfg(target_os = "linux")]
+#[allow(dead_code, reason = "the agent tests use the rest")]
+#[path = "../agent/server/mod.rs"]
+mod server;
+
+fn main() -> anyhow::Result<()> {
+    // `cargo test --all-targets` runs this too, without the flag.
+    #[cfg(target_os = "linux")]
+    if std::env::args().any(|argument| argument == "--bench") {
+        race::run()?;
+    }
+    Ok(())
+}

@@ -50,3 +50,75 @@ pub fn pour(
     }
     Ok(download.finish())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::Proxy;
+    use crate::deadline::Deadline;
+    use std::io::{BufRead, BufReader, Write};
+    use std::net::TcpListener;
+    use std::sync::Mutex;
+    use std::{fs, thread};
+
+    /// Gives these answers in turn, a connection each.
+    fn serve(answers: &'static [&str]) -> [HttpUrl; 1] {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let url = format!("http://{}/file", listener.local_addr().unwrap());
+        thread::spawn(move || {
+            for (answer, mut stream) in answers.iter().zip(listener.incoming().flatten()) {
+                BufReader::new(&stream).lines().map_while(Result::ok).find(String::is_empty);
+                write!(stream, "HTTP/1.1 {}", answer.replace('|', "\r\n")).unwrap();
+            }
+        });
+        [url.parse().unwrap()]
+    }
+
+    /// Whatever proxy the environment has is not used.
+    fn client() -> Client {
+        let none = Proxy { url: "http://127.0.0.1:1".parse().unwrap(), no_proxy: vec!["*".into()] };
+        Client::new(Some(&none), Deadline::after(None)).unwrap().telling(|_| {})
+    }
+
+    #[test]
+    fn without_a_checksum_only_parts_of_one_version_are_joined() {
+        const BROKEN: &str = "200 OK|ETag: 1|Content-Length: 4||ab";
+        const WHOLE: &str = "200 OK|ETag: 2|Content-Length: 4||ABCD";
+        for (answers, content) in [
+            (&[BROKEN, "206 -|ETag: 1|Content-Range: bytes 2-3/4|Content-Length: 2||cd"][..], "abcd"),
+            (&[BROKEN, "206 -|ETag: 2|Content-Range: bytes 2-3/4|Content-Length: 2||CD", WHOLE], "ABCD"),
+            (&[BROKEN, "206 -|Content-Range: bytes 2-3/4|Content-Length: 2||CD", WHOLE], "ABCD"),
+            (&["200 OK|Transfer-Encoding: chunked||2|ab|", WHOLE, WHOLE], "ABCD"),
+        ] {
+            let (folder, last) = (tempfile::tempdir().unwrap(), Mutex::new(None));
+            let progress = |done, total| *last.lock().unwrap() = Some((done, total));
+            let found = client().save("it", &serve(answers), None, &folder.path().join("file"), &progress).unwrap();
+            assert_eq!(fs::read_to_string(folder.path().join("file")).unwrap(), content);
+            assert_eq!((found, last.into_inner().unwrap()), (Sha256::of(content.as_bytes()), Some((4, Some(4)))));
+        }
+    }
+
+    #[test]
+    fn a_wrong_checksum_leaves_no_file() {
+        let (folder, urls) = (tempfile::tempdir().unwrap(), serve(&["200 OK|Content-Length: 2||ab"]));
+        let error = client().save("it", &urls, Some(Sha256::of(b"cd")), &folder.path().join("file"), &|_, _| {});
+        assert!(error.unwrap_err().to_string().contains("sha256"));
+        assert_eq!(fs::read_dir(&folder).unwrap().count(), 0);
+    }
+
+    #[test]
+    fn another_thread_can_abandon_a_download() {
+        let (client, folder) = (client(), tempfile::tempdir().unwrap());
+        let silent = TcpListener::bind("127.0.0.1:0").unwrap();
+        let urls = [format!("http://{}/", silent.local_addr().unwrap()).parse().unwrap()];
+        thread::scope(|scope| {
+            let saving = scope.spawn(|| client.save("it", &urls, None, &folder.path().join("file"), &|_, _| {}));
+            let _connection = silent.accept().unwrap();
+            assert!(client.abandon());
+            assert_eq!(
+                saving.join().unwrap().unwrap_err().to_string(),
+                "cannot fetch it: it was stopped by a failure elsewhere"
+            );
+        });
+    }
+}

@@ -4,7 +4,10 @@ use crate::config::HttpUrl;
 use crate::fetch::http::{Answer, Version};
 use std::time::{Duration, Instant};
 
-const SAMPLE: Duration = Duration::from_millis(30);
+/// Samples double from the first to the longest, so that a hiccup on a busy machine does not pass for a slow link.
+const FIRST_SAMPLE: Duration = Duration::from_millis(15);
+const LONGEST_SAMPLE: Duration = Duration::from_secs(1);
+const STARVED_PERCENT: u32 = 40;
 /// With less than this to go, new connections would come too late.
 const WORTH_SPLITTING: Duration = Duration::from_millis(150);
 const SMALLEST_PIECE: u64 = 2 << 20;
@@ -27,6 +30,7 @@ pub struct Pace {
     pinned: bool,
     size: u64,
     latency: Duration,
+    sample: Duration,
     sample_began: (Instant, u64),
     waited: Duration,
 }
@@ -37,7 +41,16 @@ impl Pace {
         let Answer { url, version, latency, offers_ranges, .. } = answer;
         let size = version.size.filter(|_| *offers_ranges && version.fits(version, pinned))?;
         let (url, version, sample_began) = (url.clone(), version.clone(), (Instant::now(), position));
-        Some(Self { url, version, pinned, size, latency: *latency, sample_began, waited: Duration::ZERO })
+        Some(Self {
+            url,
+            version,
+            pinned,
+            size,
+            latency: *latency,
+            sample: FIRST_SAMPLE,
+            sample_began,
+            waited: Duration::ZERO,
+        })
     }
 
     /// Notes a read that took `waited` and ended at `position`.
@@ -45,10 +58,11 @@ impl Pace {
         self.waited += waited;
         let (began, first_byte) = self.sample_began;
         let elapsed = began.elapsed();
-        if elapsed < SAMPLE {
+        if elapsed < self.sample {
             return None;
         }
-        let is_starved = std::mem::take(&mut self.waited) > elapsed * 2 / 3;
+        let is_starved = std::mem::take(&mut self.waited) > elapsed * STARVED_PERCENT / 100;
+        self.sample = LONGEST_SAMPLE.min(self.sample * 2);
         self.sample_began = (Instant::now(), position);
         let rate = (position - first_byte) as f64 / elapsed.as_secs_f64();
         let piece_bytes = piece_bytes(self.size, position, rate, self.latency).filter(|_| is_starved)?;
