@@ -4,10 +4,10 @@ use crate::config::HttpUrl;
 use crate::fetch::http::{Answer, Version};
 use std::time::{Duration, Instant};
 
-/// Samples double from the first to the longest, so that a hiccup on a busy machine does not pass for a slow link.
+/// Samples grow from the first to the longest, so that a hiccup on a busy machine does not pass for a slow link.
 const FIRST_SAMPLE: Duration = Duration::from_millis(15);
 const LONGEST_SAMPLE: Duration = Duration::from_secs(1);
-const STARVED_PERCENT: u32 = 40;
+const STARVED_PERCENT: u32 = 33;
 /// With less than this to go, new connections would come too late.
 const WORTH_SPLITTING: Duration = Duration::from_millis(150);
 const SMALLEST_PIECE: u64 = 2 << 20;
@@ -62,7 +62,7 @@ impl Pace {
             return None;
         }
         let is_starved = std::mem::take(&mut self.waited) > elapsed * STARVED_PERCENT / 100;
-        self.sample = LONGEST_SAMPLE.min(self.sample * 2);
+        self.sample = LONGEST_SAMPLE.min(self.sample * 9 / 8);
         self.sample_began = (Instant::now(), position);
         let rate = (position - first_byte) as f64 / elapsed.as_secs_f64();
         let piece_bytes = piece_bytes(self.size, position, rate, self.latency).filter(|_| is_starved)?;
@@ -74,7 +74,7 @@ impl Pace {
 /// Large enough that a lane spends most of its time on bytes, not on waiting for answers. `rate` is bytes a second.
 fn piece_bytes(size: u64, position: u64, rate: f64, latency: Duration) -> Option<u64> {
     let bytes_in = |time: Duration| (rate * time.as_secs_f64()) as u64;
-    let piece = (size / 16).clamp(SMALLEST_PIECE, LARGEST_PIECE).max(bytes_in(latency * 2));
+    let piece = (size / 10).clamp(SMALLEST_PIECE, LARGEST_PIECE).max(bytes_in(latency * 2));
     let left = size.saturating_sub(position);
     (left >= piece.saturating_mul(3) && left >= bytes_in(WORTH_SPLITTING)).then_some(piece)
 }
@@ -86,7 +86,7 @@ mod tests {
     #[test]
     fn a_file_is_split_only_where_that_gains_time() {
         for (mebibytes, rate, latency_ms, piece) in [
-            (64, 40, 30, Some(4)),
+            (40, 40, 30, Some(4)),
             (1024, 40, 30, Some(16)),
             (12, 1, 30, Some(2)),
             (5, 1, 30, None),
