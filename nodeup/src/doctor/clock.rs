@@ -5,7 +5,6 @@ use std::time::{Duration, SystemTime};
 
 /// The cluster's signer dates certificates back by this much, to allow for clocks.
 const TOLERATED: Duration = Duration::from_secs(300);
-const MONTHS: [&str; 12] = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
 
 pub struct Skew {
     size: Duration,
@@ -30,26 +29,5 @@ impl fmt::Display for Skew {
         let (length, unit) = units.into_iter().find(|(length, _)| seconds >= 1.9 * length).unwrap_or((1.0, "seconds"));
         let side = if self.is_ahead { "ahead of" } else { "behind" };
         write!(f, "this clock is {} {unit} {side} the API server's", (seconds / length).round() as u64)
-    }
-}
-
-/// `Sun, 06 Nov 1994 08:49:37 GMT`, the one form that servers may send (RFC 9110).
-pub fn parse(date: &str) -> Option<SystemTime> {
-    let [_, day, month, year, time, "GMT"] = date.split(' ').collect::<Vec<_>>()[..] else { return None };
-    let month = MONTHS.iter().position(|name| *name == month)? + 1;
-    humantime::parse_rfc3339(&format!("{year}-{month:02}-{day}T{time}Z")).ok()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_a_whole_date_is_read() {
-        let expected = SystemTime::UNIX_EPOCH + Duration::from_secs(784_111_777);
-        assert_eq!(parse("Sun, 06 Nov 1994 08:49:37 GMT"), Some(expected));
-        for date in ["", "Sun, 06 Nov 1994", "Sun, 36 Nov 1994 08:49:37 GMT", "Sun, 06 Növ 1994 08:49:37 GMT"] {
-            assert_eq!(parse(date), None, "{date}");
-        }
     }
 }

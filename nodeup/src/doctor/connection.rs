@@ -1,7 +1,7 @@
 //! Why no answer came from the API server.
 
 use super::api::Api;
-use super::clock::{self, Skew};
+use super::clock::Skew;
 use super::{Cause, Finding};
 use crate::deadline::Deadline;
 use humantime::format_rfc3339_seconds;
@@ -65,7 +65,7 @@ fn bad_certificate(api: &Api, fault: &CertificateError, deadline: Deadline) -> F
     };
     let verb = if has_ended { "ended" } else { "begins" };
     let certificate = format!("the certificate of {server} {verb} at {}", format_rfc3339_seconds(limit));
-    match api.unverified_date(deadline).and_then(|date| clock::parse(&date)) {
+    match api.unverified_date(deadline) {
         Some(theirs) if has_ended && theirs > limit || !has_ended && theirs < limit => {
             Cause::ServerCertificateOutOfDate.because(format!("{certificate}, by the server's own clock too"))
         }

@@ -1,7 +1,7 @@
 //! Follows the kubelet's way into the cluster, and stops at the first step that fails.
 
 use super::api::{Api, Credential, Reply};
-use super::clock::{self, Skew};
+use super::clock::Skew;
 use super::{Cause, Finding, Kubelet, connection, items, node, services, text};
 use crate::deadline::Deadline;
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -23,7 +23,7 @@ fn follow(kubelet: &Kubelet, deadline: Deadline) -> Result<Vec<Finding>, Finding
     let is_bootstrapping = matches!(api.credential, Credential::BootstrapToken(_));
     let reply = if is_bootstrapping { api.post(REVIEWS, &may_i_ask(), deadline) } else { api.node(&name, deadline) };
     let reply = reply.map_err(|error| connection::explain(&api, &error, deadline))?;
-    let skew = reply.date.as_deref().and_then(clock::parse).map(Skew::from).filter(Skew::is_harmful);
+    let skew = reply.date.map(Skew::from).filter(Skew::is_harmful);
     let mut findings = Vec::from_iter(skew.map(|skew| Cause::ClockSkew.because(skew)));
     let answered = |cause: Cause| cause.because(answer(&api, &reply));
     let is_from_kubernetes = reply.body["kind"].is_string();

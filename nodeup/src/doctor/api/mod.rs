@@ -14,7 +14,7 @@ use anyhow::{Context, ensure};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject};
 use rustls::sign::CertifiedKey;
 use serde_json::Value;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 use ureq::http::Request;
 use ureq::tls::{Certificate, ClientCert, PrivateKey, RootCerts, TlsConfig};
 use ureq::{Agent, Proxy};
@@ -33,7 +33,7 @@ pub struct Api {
 pub struct Reply {
     pub status: u16,
     /// The `Date` header.
-    pub date: Option<String>,
+    pub date: Option<SystemTime>,
     /// Null unless it is JSON.
     pub body: Value,
 }
@@ -74,7 +74,7 @@ impl Api {
     }
 
     /// The time by a server that cannot be verified. It is sent no credential of any kind.
-    pub fn unverified_date(&self, deadline: Deadline) -> Option<String> {
+    pub fn unverified_date(&self, deadline: Deadline) -> Option<SystemTime> {
         let agent = agent(Client::tls().disable_verification(true).build(), self.proxy.as_ref()).ok()?;
         self.send(&agent, None, "/version", None, deadline).ok()?.date
     }
@@ -98,7 +98,7 @@ impl Api {
         let mut response = agent.run(agent.configure_request(request).timeout_global(Some(limit)).build())?;
         Ok(Reply {
             status: response.status().as_u16(),
-            date: response.headers().get("Date").and_then(|date| date.to_str().ok()).map(Into::into),
+            date: response.headers().get("Date").and_then(|date| httpdate::parse_http_date(date.to_str().ok()?).ok()),
             body: serde_json::from_slice(&response.body_mut().read_to_vec()?).unwrap_or_default(),
         })
     }

@@ -20,6 +20,7 @@ impl Identity {
         let key = Ed25519KeyPair::generate_pkcs8(&ring::rand::SystemRandom::new()).unwrap().as_ref().to_vec();
         let pair = |key: &[u8]| Ed25519KeyPair::from_pkcs8(key).unwrap();
         let (issuer_name, issuer_key) = issuer.map_or((name, &key), |issuer| (&issuer.name, &issuer.key));
+        let rfc3339 = |hours| humantime::format_rfc3339_seconds(in_hours(hours)).to_string();
         let time = |hours| der(0x18, &[rfc3339(hours).replace(['-', ':', 'T'], "").as_bytes()]);
         let addresses = der(4, &[&der(SEQUENCE, &[&der(0x87, &[&address])])]);
         let fields: [&[u8]; 7] = [
@@ -37,10 +38,9 @@ impl Identity {
     }
 }
 
-/// The time that is `hours` from now.
-pub fn rfc3339(hours: i64) -> String {
+pub fn in_hours(hours: i64) -> SystemTime {
     let (now, span) = (SystemTime::now(), Duration::from_secs(hours.unsigned_abs() * 3600));
-    humantime::format_rfc3339_seconds(if hours < 0 { now - span } else { now + span }).to_string()
+    if hours < 0 { now - span } else { now + span }
 }
 
 pub fn pem(label: &str, der: &[u8]) -> String {

@@ -1,6 +1,7 @@
 //! A stand-in for the API server, on loopback.
 
-use super::pki::{Identity, rfc3339};
+use super::pki::{Identity, in_hours};
+use httpdate::fmt_http_date;
 use rustls::pki_types::PrivateKeyDer;
 use rustls::{ServerConfig, ServerConnection, StreamOwned};
 use serde_json::Value;
@@ -33,7 +34,11 @@ impl Server {
                 let Some(head) = read_request(&mut stream) else { continue };
                 heard.lock().unwrap().push_str(&head);
                 let (status, body) = replies.next().map(|(status, body)| (status, body.to_string())).unwrap();
-                let headers = format!("Date: {}\r\nContent-Length: {}\r\nConnection: close", date(hours), body.len());
+                let headers = format!(
+                    "Date: {}\r\nContent-Length: {}\r\nConnection: close",
+                    fmt_http_date(in_hours(hours)),
+                    body.len()
+                );
                 let _ = write!(stream, "HTTP/1.1 {status} X\r\n{headers}\r\n\r\n{body}").and_then(|()| stream.flush());
             }
         });
@@ -48,10 +53,4 @@ fn read_request(stream: impl Read) -> Option<String> {
     }
     let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
     reader.read_exact(&mut vec![0; length.unwrap_or(0)]).ok().map(|()| head)
-}
-
-fn date(hours: i64) -> String {
-    let time = rfc3339(hours);
-    let month = &"JanFebMarAprMayJunJulAugSepOctNovDec"[(time[5..7].parse::<usize>().unwrap() - 1) * 3..][..3];
-    format!("Mon, {} {month} {} {} GMT", &time[8..10], &time[..4], &time[11..19])
 }
