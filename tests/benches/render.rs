@@ -2,12 +2,13 @@
 //!
 //! Times `$CLOUDUP`, or else a fresh release build.
 
-use anyhow::{Context, ensure};
+mod timing;
+
 use std::path::Path;
-use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
-use std::{env, fs, thread};
-use system_tests::programs::{release_cloudup, workspace};
+use std::process::Command;
+use std::{env, fs};
+use system_tests::programs::release_cloudup;
+use timing::{median, milliseconds, peak_mebibytes};
 
 const SIZES: [usize; 2] = [100, 1000];
 const ROUNDS: usize = 7;
@@ -19,11 +20,7 @@ fn main() -> anyhow::Result<()> {
         return Ok(());
     }
     let program = release_cloudup()?;
-    // In memory where possible, so that the disk is not what is timed.
-    let work = tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir())?;
-    fs::copy(workspace().join("examples/ca.pem"), work.path().join("ca.pem"))?;
-    let example = fs::read_to_string(workspace().join("examples/complete.yaml"))?;
-    let cluster = example.split("\n---\n").next().context("the example is empty")?;
+    let (work, cluster) = timing::folder_and_cluster()?;
     for size in SIZES {
         let groups: String = (0..size).map(group).collect();
         fs::write(work.path().join(format!("{size}.yaml")), format!("{cluster}\n{groups}"))?;
@@ -79,29 +76,4 @@ fn render(program: &Path, work: &Path, size: usize) -> anyhow::Result<Command> {
     let mut command = Command::new(program);
     command.args(["render", "-f", &format!("{size}.yaml"), "--out", "out"]).current_dir(work);
     Ok(command)
-}
-
-fn milliseconds(command: &mut Command) -> anyhow::Result<f64> {
-    let start = Instant::now();
-    let output = command.output()?;
-    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    Ok(start.elapsed().as_secs_f64() * 1000.0)
-}
-
-/// Polled in a run of its own, so as not to slow the timed one. NaN where there is no /proc.
-fn peak_mebibytes(command: &mut Command) -> anyhow::Result<f64> {
-    let mut child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
-    let mut peak = f64::NAN;
-    while child.try_wait()?.is_none() {
-        let status = fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
-        let field = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next());
-        peak = field.and_then(|kibibytes| kibibytes.parse::<f64>().ok()).map_or(peak, |kibibytes| kibibytes / 1024.0);
-        thread::sleep(Duration::from_micros(200));
-    }
-    Ok(peak)
-}
-
-fn median(mut samples: Vec<f64>) -> f64 {
-    samples.sort_by(f64::total_cmp);
-    samples[samples.len() / 2]
 }

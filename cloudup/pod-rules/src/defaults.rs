@@ -1,17 +1,17 @@
 //! What the API server takes out of a pod, and what it fills in.
 
 use crate::Features;
-use crate::api::PodSpec;
+use crate::api::{PodSpec, RestartPolicy};
 use crate::resources::{CPU, MEMORY, is_hugepages};
 
 /// Gives the fields that it dropped, each with the gate that would keep it.
 pub fn drop_disabled(spec: &mut PodSpec, features: &Features) -> Vec<(&'static str, &'static str)> {
     let mut dropped = Vec::new();
     if !features.pod_level_resources && spec.resources.take().is_some() {
-        dropped.push(("resources", "PodLevelResources"));
+        dropped.push(("spec.resources", "PodLevelResources"));
     }
     if !features.user_namespaces && spec.host_users.take().is_some() {
-        dropped.push(("hostUsers", "UserNamespacesSupport"));
+        dropped.push(("spec.hostUsers", "UserNamespacesSupport"));
     }
     if !features.proc_mount {
         let containers = spec.containers.iter_mut().chain(&mut spec.init_containers);
@@ -19,7 +19,24 @@ pub fn drop_disabled(spec: &mut PodSpec, features: &Features) -> Vec<(&'static s
             .flat_map(|container| &mut container.security_context.proc_mount)
             .for_each(|it| *it = "Default".into());
     }
+    // Before 1.34 these are errors.
+    if features.since(34) && !features.container_restart_rules {
+        let regular = spec.containers.iter_mut().filter_map(|it| it.restart_policy.take()).count();
+        let is_rule = |policy: &mut RestartPolicy| *policy != RestartPolicy::Always;
+        let init = spec.init_containers.iter_mut().filter_map(|it| it.restart_policy.take_if(is_rule)).count();
+        dropped.extend((regular + init > 0).then_some(("a container's restartPolicy", "ContainerRestartRules")));
+    }
     dropped
+}
+
+/// Comes after `fill`, so a pod's own request can end up below the sum of its containers'.
+pub fn round(spec: &mut PodSpec) {
+    let containers = spec.containers.iter_mut().chain(&mut spec.init_containers).map(|it| &mut it.resources);
+    for resources in containers.chain(&mut spec.resources) {
+        resources.requests.round();
+        resources.limits.round();
+    }
+    spec.overhead.round();
 }
 
 /// These apply to a Pod, and not to a template.

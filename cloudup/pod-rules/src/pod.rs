@@ -58,10 +58,19 @@ impl ApiServer {
         let dropped = defaults::drop_disabled(&mut workload.spec.template.spec, features);
         add_claimed_volumes(&mut workload);
         if kind != Kind::Pod {
+            defaults::round(&mut workload.spec.template.spec);
             validation::workload(&workload, features, Stage::Template)?;
         }
         defaults::fill(&mut workload.spec.template.spec, features);
-        validation::workload(&workload, features, Stage::Pod)?;
+        defaults::round(&mut workload.spec.template.spec);
+        let of_pods = |faults: Vec<Fault>| match kind {
+            Kind::Pod => faults,
+            _ => faults
+                .into_iter()
+                .map(|it| Fault { message: format!("its pods would be refused: {}", it.message), ..it })
+                .collect(),
+        };
+        validation::workload(&workload, features, Stage::Pod).map_err(of_pods)?;
 
         let (metadata, labels) = (workload.metadata, workload.spec.template.metadata.labels);
         let mut spec = workload.spec.template.spec;
@@ -72,7 +81,7 @@ impl ApiServer {
         });
         if let Ok(class) = class {
             let template = Path::ROOT.child(kind.template_path());
-            apply_class(&mut spec, class, &template.child("spec")).map_err(|fault| vec![fault])?;
+            apply_class(&mut spec, class, &template.child("spec")).map_err(|fault| of_pods(vec![fault]))?;
         }
         if kind == Kind::DaemonSet {
             add_daemon_tolerations(&mut spec);
@@ -129,7 +138,8 @@ fn add_claimed_volumes(workload: &mut Workload) {
 }
 
 fn apply_class(spec: &mut PodSpec, class: Option<&RuntimeClass>, at: &Path) -> Result<(), Fault> {
-    let overhead = class.map(|class| class.overhead.pod_fixed.clone()).unwrap_or_default();
+    let mut overhead = class.map(|class| class.overhead.pod_fixed.clone()).unwrap_or_default();
+    overhead.round();
     if !spec.overhead.is_empty() && spec.overhead != overhead {
         return Err(at.child("overhead").fault("this is not the overhead of the pod's RuntimeClass: remove it"));
     }

@@ -19,7 +19,7 @@ pub struct ResourceList(pub BTreeMap<String, Quantity>);
 impl<'de> Deserialize<'de> for ResourceList {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let written = BTreeMap::<String, Amount>::deserialize(deserializer)?;
-        Ok(Self(written.into_iter().map(|(name, amount)| (name, amount.0.rounded_to_milli())).collect()))
+        Ok(Self(written.into_iter().map(|(name, amount)| (name, amount.0)).collect()))
     }
 }
 
@@ -42,6 +42,11 @@ impl ResourceList {
 
     pub(crate) fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    /// As the API server stores it.
+    pub(crate) fn round(&mut self) {
+        self.0.values_mut().for_each(|amount| *amount = amount.rounded_to_milli());
     }
 
     pub(crate) fn add(&mut self, other: &Self) {

@@ -7,6 +7,8 @@ pub fn notes(spec: &PodSpec, labels: &StringMap, dropped: &[(&str, &str)]) -> Ve
     let is_one_to_a_node = |term: &PodTerm| {
         term.topology_key == HOSTNAME
             && term.label_selector.as_ref().is_some_and(|selector| selector.selects(labels))
+            && term.namespaces.is_empty()
+            && term.mismatch_label_keys.is_empty()
             && term.namespace_selector.as_ref().is_none_or(|selector| selector.is_empty())
     };
     let has_claim = spec.volumes.iter().any(|it| it.persistent_volume_claim.or(it.ephemeral).is_some());
@@ -25,6 +27,6 @@ pub fn notes(spec: &PodSpec, labels: &StringMap, dropped: &[(&str, &str)]) -> Ve
     ];
     let constraints = constraints.into_iter().filter(|(has, _)| *has).map(|(_, what)| format!("not judged: {what}"));
     let dropped =
-        dropped.iter().map(|(field, gate)| format!("the API server drops spec.{field}, since its gate {gate} is off"));
+        dropped.iter().map(|(field, gate)| format!("the API server drops {field}, since its gate {gate} is off"));
     dropped.chain(constraints).collect()
 }

@@ -1,4 +1,4 @@
-use super::{Check, names};
+use super::{Check, Stage, names};
 use crate::Path;
 use crate::api::{Effect, Expression, LabelSelector, NodeTerm, Operator, PodSpec, Toleration};
 use kubelet_rules::label;
@@ -20,7 +20,7 @@ impl Check<'_> {
         if let Some(name) = &spec.runtime_class_name {
             self.that(at.child("runtimeClassName"), names::dns_name(name));
         }
-        if !spec.node_name.is_empty() && !spec.scheduling_gates.is_empty() {
+        if self.stage == Stage::Pod && !spec.node_name.is_empty() && !spec.scheduling_gates.is_empty() {
             self.add(at.child("nodeName"), "a pod with schedulingGates has no node yet: remove one of the two");
         }
         for (index, spread) in spec.topology_spread_constraints.iter().enumerate() {

@@ -1,14 +1,16 @@
-//! The answers, written a workload at a time: all of them at once would not fit in memory.
+//! The answers, written a few workloads at a time: all of them at once would not fit in memory.
 
 mod detail;
 mod json;
+mod parallel;
 mod table;
 
 use super::answer::Answer;
 use super::{Fleet, Input, Problem};
 use std::fmt::Write;
 
-const CHUNK_BYTES: usize = 48 << 10;
+/// Of a workload and a group, answered and printed together.
+const BATCH_PAIRS: usize = 500;
 
 #[derive(Clone, Copy)]
 pub enum Format {
@@ -18,7 +20,7 @@ pub enum Format {
     Json,
 }
 
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 pub struct Tally {
     pub invalid: usize,
     pub homeless: usize,
@@ -32,34 +34,50 @@ pub fn write(
     format: Format,
     mut print: impl FnMut(&[u8]) -> anyhow::Result<()>,
 ) -> anyhow::Result<Tally> {
-    let (mut tally, mut out) = (Tally::default(), Vec::new());
-    let mut table = table::Table::new(input, chosen);
-    match format {
-        Format::Json => out.extend(b"{\"workloads\":["),
-        _ => table.head(&mut out)?,
+    let answer = |index: &usize| Answer::new(fleet, *index, &input.entries[*index]);
+    let batches: Vec<_> = chosen.chunks(BATCH_PAIRS.div_ceil(fleet.pools.len().max(1))).collect();
+    let mut tally = Tally::default();
+    if let Format::Json = format {
+        print(b"{\"workloads\":[")?;
+        let serialize = |batch: &&[usize], out: &mut Vec<u8>| {
+            batch.iter().try_fold(Tally::default(), |tally, index| {
+                out.extend_from_slice(if *index == chosen[0] { b"\n" } else { b",\n" });
+                let answer = answer(index);
+                json::workload(fleet, input, &answer, out).map(|()| tally.plus(Tally::of(&answer)))
+            })
+        };
+        parallel::in_order(&batches, serialize, |more, text| {
+            tally = tally.plus(more?);
+            print(text)
+        })?;
+        return print(b"\n]}\n").map(|()| tally);
     }
-    for (position, index) in chosen.iter().enumerate() {
-        let answer = Answer::new(fleet, *index, &input.entries[*index]);
-        tally.invalid += usize::from(answer.entry.pod.is_none());
-        tally.homeless += usize::from(answer.entry.pod.is_some() && !answer.fits_somewhere());
-        match format {
-            Format::Table => table.rows(&answer, &mut out)?,
-            Format::Detail => table.rows(&answer, &mut out).and_then(|()| detail::write(fleet, &answer, &mut out))?,
-            Format::Json => {
-                out.extend_from_slice(if position == 0 { b"\n" } else { b",\n" });
-                json::workload(fleet, input, &answer, &mut out)?;
+    let (mut table, mut out) = (table::Table::new(input, chosen), Vec::new());
+    table.head(&mut out)?;
+    for batch in batches {
+        for answer in batch.iter().map(answer) {
+            tally = tally.plus(Tally::of(&answer));
+            table.rows(&answer, &mut out)?;
+            if let Format::Detail = format {
+                detail::write(fleet, &answer, &mut out)?;
             }
         }
-        if out.len() >= CHUNK_BYTES {
-            print(&out)?;
-            out.clear();
-        }
+        print(&out)?;
+        out.clear();
     }
-    match format {
-        Format::Json => out.extend(b"\n]}\n"),
-        _ => table.footnotes(&mut out)?,
-    }
+    table.footnotes(&mut out)?;
     print(&out).map(|()| tally)
+}
+
+impl Tally {
+    fn of(answer: &Answer) -> Self {
+        let is_valid = answer.entry.pod.is_some();
+        Self { invalid: usize::from(!is_valid), homeless: usize::from(is_valid && !answer.fits_somewhere()) }
+    }
+
+    fn plus(self, other: Self) -> Self {
+        Self { invalid: self.invalid + other.invalid, homeless: self.homeless + other.homeless }
+    }
 }
 
 /// `FILE:LINE: FIELD: MESSAGE`

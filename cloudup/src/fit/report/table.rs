@@ -13,7 +13,7 @@ const WIDEST_TITLE: usize = 48;
 
 pub struct Table<'a> {
     input: &'a Input,
-    width: usize,
+    widths: [usize; 3],
     footnotes: Vec<String>,
     numbers: HashMap<Note<'a>, usize>,
 }
@@ -36,7 +36,11 @@ impl<'a> Table<'a> {
     pub fn new(input: &'a Input, chosen: &[usize]) -> Self {
         let widths = chosen.iter().map(|index| input.entries[*index].title().chars().count());
         let width = widths.filter(|width| *width <= WIDEST_TITLE).fold("WORKLOAD".len(), usize::max);
-        Self { input, width, footnotes: Vec::new(), numbers: HashMap::new() }
+        let pods = chosen.iter().filter_map(|index| input.entries[*index].pod.as_ref());
+        let limit = pods.flat_map(|pod| pod.requests.0.keys()).map(String::len).fold(0, usize::max);
+        let widths =
+            [width, "Guaranteed".len(), ("110 ()".len() + limit).clamp("1 (anti-affinity)".len(), WIDEST_TITLE)];
+        Self { input, widths, footnotes: Vec::new(), numbers: HashMap::new() }
     }
 
     pub fn head(&self, out: &mut Vec<u8>) -> Result<()> {
@@ -101,7 +105,7 @@ impl<'a> Table<'a> {
     }
 
     fn line(&self, out: &mut Vec<u8>, cells: [&str; 3], rest: &[&str]) -> Result<()> {
-        for (cell, width) in cells.into_iter().zip([self.width, "Guaranteed".len(), "1 (anti-affinity)".len()]) {
+        for (cell, width) in cells.into_iter().zip(self.widths) {
             out.write_all(cell.as_bytes())?;
             out.resize(out.len() + width.saturating_sub(cell.chars().count()) + 2, b' ');
         }
