@@ -33,9 +33,9 @@ pub fn run(options: &Options, output: Output) -> anyhow::Result<ExitCode> {
 
     let loaded = Loaded::new(&options.spec.paths, false)?;
     loaded.require_valid(Severity::Warning, output)?;
-    let (spec, report, lock) =
-        (loaded.spec.as_ref().context("there is no spec")?, Report::default(), Default::default());
-    let cluster = Cluster::resolve(&loaded.sources, &report, &spec.cluster, &lock);
+    ensure!(!loaded.groups.is_empty(), "there is no group to run anything on: give -f the InstanceGroups too");
+    let (spec, report) = (loaded.spec.as_ref().context("there is no spec")?, Report::default());
+    let cluster = Cluster::resolve(&loaded.sources, &report, &spec.cluster, &loaded.lock);
     let groups = || loaded.groups.iter().map(|rendered| &rendered.group);
     let server = fit::api_server(&cluster.spec, cluster.minor(), &loaded.groups)?;
 

@@ -193,7 +193,7 @@ impl<'a, 'f> Reader<'a, 'f> {
                         let severity = if later_wins { Severity::Warning } else { Severity::Error };
                         self.found
                             .push(Diagnostic::new(severity, "duplicate-key", message, help).at(key_span).also(first));
-                        if let Some(entry) = entries.iter_mut().rfind(|entry| later_wins && entry.key == key) {
+                        if later_wins && let Some(entry) = entries.iter_mut().rfind(|entry| entry.key == key) {
                             *entry = Entry { key, key_span, value };
                         }
                     }

@@ -85,13 +85,13 @@ fn folders_lists_streams_and_standard_input_are_read_in_order() {
     project.write("chart/templates/c.yml", format!("%YAML 1.2\n{}...\n", pod("c", &asking(""))).replace('\n', "\r\n"));
     project.write("chart/.hidden/x.yaml", pod("x", ""));
     project.write("chart/NOTES.txt", "{");
-    let others = "---\n# Source: empty\n---\napiVersion: batch.volcano.sh/v1alpha1\nkind: Job\n---\napiVersion: v1\nkind: Secret\n";
+    let others = "---\n# Source: empty\n---\napiVersion: batch.volcano.sh/v1alpha1\nkind: Job\n---\napiVersion: v1\nkind: Secret\ndata: {a: !!binary YQ==}\n";
     project.write("helm", format!("{others}{}", controller("StatefulSet", "d", &asking(""))));
     let mut command = project.command(&format!("fit {SPEC} -w chart -w - --output json"));
     let run = Run::from(command.stdin(File::open(project.path("helm")).unwrap()).output().unwrap()).exits(0);
     let workloads = &run.json()["workloads"];
     assert_eq!(column(workloads, "/name"), json!(["a", "b", "c", "d"]));
-    assert_eq!(column(workloads, "/line"), json!([1, 2, 3, 10]));
+    assert_eq!(column(workloads, "/line"), json!([1, 2, 3, 11]));
     assert_eq!((&workloads[3]["file"], run.stderr.as_str()), (&json!("<stdin>"), ""));
 }
 

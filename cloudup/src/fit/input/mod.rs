@@ -57,16 +57,19 @@ impl Input {
     }
 
     fn add_document(&mut self, document: Document, server: &ApiServer) {
-        let mut found: Vec<_> = document.found.iter().map(Problem::from).collect();
-        found.sort_by_key(|problem| problem.span);
+        let mut found: Vec<_> = document.found.iter().collect();
+        found.sort_by_key(|diagnostic| diagnostic.span);
         let objects: Vec<_> = document.roots.iter().flat_map(objects::in_document).collect();
         let (mut found, mut objects) = (found.into_iter().peekable(), objects.into_iter().peekable());
         while let Some(object) = objects.next() {
             let next = objects.peek().map(|next| next.node.span);
-            let own = std::iter::from_fn(|| found.next_if(|problem| next.is_none_or(|next| problem.span < next)));
-            self.add_object(object, own.collect(), server);
+            let own = std::iter::from_fn(|| found.next_if(|diagnostic| next.is_none() || diagnostic.span < next));
+            // A Secret may well have `!!binary`.
+            let is_read = !matches!(object.class, Class::Other);
+            let own = own.filter(|diagnostic| is_read || diagnostic.code != "yaml-tag").map(Problem::from).collect();
+            self.add_object(object, own, server);
         }
-        let rest: Vec<_> = found.collect();
+        let rest: Vec<_> = found.map(Problem::from).collect();
         if has_error(&rest) {
             self.entries.push(Entry::broken(&document.guess("kind"), document.guess("name"), rest));
         }
