@@ -12,7 +12,8 @@ use std::sync::LazyLock;
 pub static IMAGE: LazyLock<Value> = LazyLock::new(|| image("x86_64"));
 
 /// Every field of a launch that moto can hold.
-pub const EVERYTHING: &str = r#"rootVolumeSize: 64
+pub const EVERYTHING: &str = r#"machineType: t3.large
+rootVolumeSize: 64
 rootVolumeType: io2
 rootVolumeIops: 500
 rootVolumeEncryptionKey: alias/nodes

@@ -158,7 +158,9 @@ fn credentials_and_the_region_come_from_the_usual_places() {
     let account = Account::new("profile");
     let without = |names: &[&str], flags: &str| {
         let mut command = account.command(format!("apply {SPEC} {flags}").trim());
-        names.iter().for_each(|name| drop(command.env_remove(name)));
+        for name in names {
+            command.env_remove(name);
+        }
         Run::from(command.env("AWS_CONFIG_FILE", account.project.path("config")).output().unwrap())
     };
     let keys = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_REGION"];

@@ -6,7 +6,11 @@ import logging
 import sys
 
 import boto3
+from moto.ec2.models.launch_templates import LaunchTemplate
 from moto.server import ThreadedMotoServer
+
+# moto 5.2.1 goes on describing a launch template with the tags that it was made with.
+LaunchTemplate.tags = property(LaunchTemplate.get_tags, lambda template, tags: None)
 
 logging.getLogger("werkzeug").setLevel(logging.ERROR)
 server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)

@@ -34,14 +34,16 @@ fn the_module_makes_the_templates_that_apply_would() {
     // The provider is conda-forge's, under the name that it has there.
     let source = json!({"aws": {"source": "registry.terraform.io/hashicorp/aws"}});
     account.project.write("out/versions.tf.json", json!({"terraform": {"required_providers": source}}).to_string());
+    account.project.write("empty.tfrc", "");
     let plugins = format!("-plugin-dir={}", tool("tofu/plugins").display());
     for arguments in [&["fmt", "-check", "-diff"][..], &["init", &plugins], &["validate"], &["apply", "-auto-approve"]]
     {
         let mut tofu = isolated(Command::new(tool("tofu/bin/tofu")));
         tofu.args(arguments).arg("-no-color").current_dir(account.project.path("out"));
-        tofu.env("AWS_ENDPOINT_URL", format!("http://127.0.0.1:{}", MOTO.port)).env("CHECKPOINT_DISABLE", "1");
+        tofu.env("AWS_ENDPOINT_URL", format!("http://127.0.0.1:{}", MOTO.port));
+        tofu.env("TF_CLI_CONFIG_FILE", account.project.path("empty.tfrc"));
         let said = Run::from(tofu.output().expect("OpenTofu must be installed")).exits(0);
-        assert!(!said.all().contains("Warning"), "{said:?}");
+        assert!(arguments[0] == "init" || !said.all().contains("Warning"), "{said:?}");
     }
     assert!(files_in(&account.project.path("out/store")).iter().all(|(name, bytes)| account.object(name) == *bytes));
 

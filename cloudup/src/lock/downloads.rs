@@ -43,11 +43,13 @@ fn fetch_into(_: &Path, _: &[Wanted], _: Option<Duration>) -> anyhow::Result<Vec
 fn fetch_into(folder: &Path, wanted: &[Wanted], timeout: Option<Duration>) -> anyhow::Result<Vec<(PathBuf, Sha256)>> {
     use super::progress::Progress;
     use nodeup::{deadline::Deadline, fetch::Client};
-    use std::sync::Mutex;
+    use std::{io::Write, sync::Mutex};
     const AT_ONCE: usize = 4;
 
-    let (client, progress) =
-        (Client::new(None, Deadline::after(timeout))?.telling(|message| eprintln!("{message}")), Progress::new());
+    let (client, progress) = (
+        Client::new(None, Deadline::after(timeout))?.telling(|message| drop(writeln!(std::io::stderr(), "{message}"))),
+        Progress::new(),
+    );
     let (queue, done, failure) = (Mutex::new(wanted.iter().enumerate()), Mutex::new(Vec::new()), Mutex::new(None));
     let work = || {
         while let Some((index, Wanted { name, urls, sha256 })) = queue.lock().ok().and_then(|mut queue| queue.next()) {

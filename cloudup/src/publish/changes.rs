@@ -2,7 +2,7 @@
 
 use super::user_data::Meaning;
 use crate::preview::diff::{self, Side};
-use cloudup_ec2::{Tags, TemplateData};
+use cloudup_ec2::TemplateData;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use std::collections::{BTreeMap, BTreeSet};
@@ -22,10 +22,6 @@ impl Change {
 /// `old` is `None` for a new template.
 pub fn of_settings(old: Option<&TemplateData>, new: &TemplateData) -> Option<Change> {
     Change::unless_empty("settings", details(&json!(old), &json!(new)))
-}
-
-pub fn of_tags(old: &Tags, new: &Tags) -> Option<Change> {
-    Change::unless_empty("the template's own tags", details(&json!(old), &json!(new)))
 }
 
 pub fn of_user_data(old: &Meaning, new: &Meaning) -> anyhow::Result<Vec<Change>> {

@@ -18,7 +18,6 @@ pub enum Action {
     NewVersion,
     /// The latest version is the spec's, as after a run that broke off.
     SetDefault,
-    Retag,
     None,
 }
 
@@ -136,10 +135,6 @@ impl<'a> Step<'a> {
         tags.retain(|key, _| !earlier_tags.contains_key(key));
         tags.append(&mut self.tags);
         (self.action, self.changes) = (action, changes);
-        if action == Action::None && tags != template.tags {
-            self.action = Action::Retag;
-            self.changes.extend(changes::of_tags(&template.tags, &tags));
-        }
         (self.tags, self.id, self.existing) = (tags, Some(template.id.clone()), Some(template.clone()));
         Ok(())
     }
@@ -180,7 +175,6 @@ impl fmt::Display for Step<'_> {
             Action::Create => "create".into(),
             Action::NewVersion => "add a version, and make it the default".into(),
             Action::SetDefault => format!("make version {version} the default"),
-            Action::Retag => "change its tags".into(),
             Action::None => format!("unchanged, at version {version}"),
         };
         writeln!(f, "{}: {action}", self.name)?;

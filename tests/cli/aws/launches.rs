@@ -88,6 +88,7 @@ fn what_a_template_cannot_carry_is_said() {
         (group("rootVolumeIops: 100"), "at least 3000"),
         (group("instanceInterruptionBehavior: stop"), "it takes a maxPrice"),
         (group("maxPrice: \"0.1\"\nmixedInstancesPolicy: {instances: [m5.large]}"), "spot price is not"),
+        (group("cpuCredits: unlimited"), "has no CPU credits"),
         (private, "no public address"),
         (named_group("k", &format!("manager: Karpenter\nmachineType: m5.large\n{BASE}")), "Karpenter makes its own"),
     ];

@@ -6,6 +6,7 @@ mod karpenter;
 mod launches;
 #[cfg(target_os = "linux")]
 mod lock;
+mod policy;
 #[cfg(target_os = "linux")]
 #[allow(dead_code)]
 #[path = "../../agent/server/mod.rs"]

@@ -123,6 +123,11 @@ impl<'a> Launch<'a> {
             let help = "set securityGroupOverride to the id of one that reaches the API server";
             group.warn("launch-default", "the instances get their VPC's default security group", help);
         }
+        let is_burstable = |name: &str| name.strip_prefix('t').is_some_and(|rest| rest.starts_with(char::is_numeric));
+        if let Some(other) = data.machine_type.as_ref().filter(|name| data.cpu_credits.is_some() && !is_burstable(name)) {
+            let message = format!("{other} has no CPU credits, and Terraform leaves this out for it");
+            group.key("cpuCredits").warn("not-carried", message, "remove it, or use a T type");
+        }
         if group.key("mixedInstancesPolicy").is_set() && group.key("maxPrice").is_set() {
             let message = "with a mixedInstancesPolicy, the spot price is not the launch template's";
             group.key("maxPrice").note(
