@@ -24,7 +24,7 @@ additionalUserData: [{name: a, type: text/x-shellscript, content: "#!/bin/sh\nec
         &(cluster("cloudProvider: aws\nnetworking: {amazonvpc: {}}\nsubnets: [{name: a, type: Private}]")
             + &group(&format!("image: ami-0abc\n{EVERYTHING}"))
             + &named_group("Mixed_1", awkward)
-            + &named_group("plain", "machineType: m5.large\nimage: ssm:/a/b")),
+            + &named_group("plain", "mixedInstancesPolicy: {instanceRequirements: {cpu: {min: 2}}}\nimage: ssm:/a/b")),
     );
     project.run(&format!("render {SPEC} --out out --target karpenter")).exits(0);
 

@@ -7,7 +7,7 @@ use crate::publish::launch::Launch;
 use crate::render::{RESERVED_NAMES, Rendered, karpenter, user_data};
 use crate::resolve::Cluster;
 use crate::resolve::assets::{Gathered, StoredFile};
-use crate::source::Sources;
+use crate::source::{Sources, View};
 use crate::spec::Spec;
 use anyhow::Context;
 use cloudup_ec2::Account;
@@ -147,15 +147,17 @@ impl Loaded {
         Ok(())
     }
 
-    /// What launches each group, of those that `is_wanted` takes by name.
-    pub fn launches(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<Launch<'_>> {
+    /// What launches each group, of those that `is_wanted` takes.
+    pub fn launches(&self, mut is_wanted: impl FnMut(&str, &View) -> bool) -> Vec<Launch<'_>> {
         let Some(spec) = &self.spec else { return Vec::new() };
         let objects: HashMap<_, _> = spec.groups.iter().map(|object| (&object.name, object)).collect();
         let view = |cluster, group| Spec::view(&self.sources, &self.report, cluster, group);
         let launches = self.groups.iter().filter_map(|rendered| {
-            let object = *objects.get(&rendered.group.config.group).filter(|object| is_wanted(&object.name))?;
+            let object = *objects.get(&rendered.group.config.group)?;
             let (cluster, group) = (view(Some(&spec.cluster), None), view(None, Some(object)));
-            self.report.for_group(&object.name, || Launch::read(cluster, group, rendered))
+            self.report.for_group(&object.name, || {
+                is_wanted(&object.name, &group).then(|| Launch::read(cluster, group, rendered))?
+            })
         });
         launches.collect()
     }

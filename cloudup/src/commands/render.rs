@@ -1,7 +1,7 @@
 use super::loaded::{Loaded, Purpose, SpecFiles};
 use super::{Output, tell};
 use crate::diagnostic::{Diagnostic, Severity};
-use crate::publish::launch::Launch;
+use crate::publish::launch::{Launch, is_karpenters};
 use crate::publish::store::Location;
 use crate::render::folder::{self, Copied, OutputFile};
 use crate::render::user_data::LIMIT;
@@ -58,7 +58,7 @@ impl Options {
             }
             (Some(Target::Karpenter), Some(spec)) => {
                 let groups = karpenter::groups(&loaded.sources, &loaded.report, spec);
-                let text = karpenter::manifest(&loaded.launches(|name| groups.contains(name)))?;
+                let text = karpenter::manifest(&loaded.launches(|name, _| groups.contains(name)))?;
                 files.push(OutputFile::new(karpenter::FILE, text, true));
             }
             _ => {}
@@ -80,10 +80,17 @@ impl Options {
 
 /// The groups that get a launch template.
 pub fn templates(loaded: &Loaded) -> Vec<Launch<'_>> {
-    let mut launches = loaded.launches(|_| true);
-    let had_any = !launches.is_empty();
-    launches.retain(|launch| loaded.report.for_group(launch.group_name(), || launch.check_as_template()));
-    if had_any && launches.is_empty() {
+    let mut skipped = 0;
+    let launches = loaded.launches(|_, group| {
+        if is_karpenters(group) {
+            let message = "this group gets no launch template: Karpenter makes its own";
+            group.key("manager").note("skipped", message, "use `render --target karpenter`");
+            skipped += 1;
+        }
+        !is_karpenters(group)
+    });
+    launches.iter().for_each(|launch| loaded.report.for_group(launch.group_name(), || launch.check_as_template()));
+    if skipped > 0 && skipped == loaded.groups.len() {
         let message = "every group is Karpenter's, so there is no launch template to make";
         loaded.report.add(Diagnostic::error("no-groups", message, "use `render --target karpenter`"));
     }

@@ -85,3 +85,15 @@ fn what_karpenter_cannot_do_is_an_error() {
         assert!(render(&layer).1.exits(1).stderr.contains(cause), "{cause}");
     }
 }
+
+#[test]
+fn without_a_machine_type_karpenter_chooses_and_works_out_the_reserved_cores() {
+    let bounds = "mixedInstancesPolicy: {instanceRequirements: {cpu: {min: 2, max: 8}, memory: {min: 4Gi}}}";
+    let (project, run) = render(&group(&format!("machineType: null\nkubelet: {{reserve: auto}}\n{bounds}")));
+    run.exits(0);
+    let [class, pool] = &objects(&project)[..] else { panic!() };
+    assert_eq!(class["spec"]["kubelet"]["kubeReserved"], json!({"memory": "1465Mi", "ephemeral-storage": "1Gi"}));
+    let required = pool["spec"]["template"]["spec"]["requirements"].as_array().unwrap();
+    let sizes: Vec<_> = required[3..].iter().map(|one| json!([one["operator"], one["values"][0]])).collect();
+    assert_eq!(sizes, [json!(["Gt", "1"]), json!(["Lt", "9"]), json!(["Gt", "4095"])]);
+}

@@ -90,7 +90,7 @@ fn what_a_template_cannot_carry_is_said() {
         (group("maxPrice: \"0.1\"\nmixedInstancesPolicy: {instances: [m5.large]}"), "spot price is not"),
         (group("cpuCredits: unlimited"), "has no CPU credits"),
         (private, "no public address"),
-        (named_group("k", &format!("manager: Karpenter\nmachineType: m5.large\n{BASE}")), "Karpenter makes its own"),
+        (named_group("k", "manager: Karpenter"), "Karpenter makes its own"),
     ];
     assert_none(rows.into_iter().filter_map(|(layer, said)| {
         let run = render(&layer).1;

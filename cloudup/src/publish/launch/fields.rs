@@ -5,7 +5,7 @@ use crate::source::{Kind, Node, View};
 use std::ops::RangeInclusive;
 
 const OF_THE_CLUSTER: [&str; 3] = ["cloudLabels", "sshKeyName", "subnets"];
-const OF_A_GROUP: [&str; 26] = [
+const OF_A_GROUP: [&str; 27] = [
     "additionalSecurityGroups",
     "associatePublicIp",
     "cloudLabels",
@@ -14,7 +14,9 @@ const OF_A_GROUP: [&str; 26] = [
     "iam",
     "instanceInterruptionBehavior",
     "instanceMetadata",
+    "maxInstanceLifetime",
     "maxPrice",
+    "mixedInstancesPolicy.instanceRequirements",
     "mixedInstancesPolicy.onDemandAboveBase",
     "rootVolumeDeleteOnTermination",
     "rootVolumeDevice",
@@ -31,7 +33,6 @@ const OF_A_GROUP: [&str; 26] = [
     "tenancy",
     "volumes",
     "zones",
-    "maxInstanceLifetime",
 ];
 
 pub fn refuse_unreadable(cluster: &View, group: &View) {

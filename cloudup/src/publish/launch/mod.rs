@@ -103,13 +103,12 @@ impl<'a> Launch<'a> {
         &self.config().group
     }
 
-    /// Says what a launch template lacks or cannot carry. False for a group that gets none.
-    pub fn check_as_template(&self) -> bool {
+    /// Says what a launch template lacks or cannot carry.
+    pub fn check_as_template(&self) {
         let Self { group, name, data, .. } = self;
-        if is_karpenters(group) {
-            let message = "this group gets no launch template: Karpenter makes its own";
-            group.key("manager").note("skipped", message, "use `render --target karpenter`");
-            return false;
+        if data.machine_type.is_none() {
+            let help = "add an EC2 type, as in `machineType: m7i.large`";
+            group.key("machineType").error("missing-field", "`machineType` is missing", help);
         }
         if name.len() > 128 {
             let message = format!("the launch template's name, {name}, is over EC2's 128 characters");
@@ -124,7 +123,8 @@ impl<'a> Launch<'a> {
             group.warn("launch-default", "the instances get their VPC's default security group", help);
         }
         let is_burstable = |name: &str| name.strip_prefix('t').is_some_and(|rest| rest.starts_with(char::is_numeric));
-        if let Some(other) = data.machine_type.as_ref().filter(|name| data.cpu_credits.is_some() && !is_burstable(name)) {
+        if let Some(other) = data.machine_type.as_ref().filter(|name| data.cpu_credits.is_some() && !is_burstable(name))
+        {
             let message = format!("{other} has no CPU credits, and Terraform leaves this out for it");
             group.key("cpuCredits").warn("not-carried", message, "remove it, or use a T type");
         }
@@ -137,7 +137,6 @@ impl<'a> Launch<'a> {
             );
         }
         self.say_not_carried("a launch template", &NOT_IN_A_TEMPLATE, "set that on the Auto Scaling group");
-        true
     }
 
     pub fn say_not_carried(&self, by: &str, fields: &[&str], help: &str) {
@@ -163,11 +162,7 @@ fn machine_type(group: &View, rendered: &Rendered) -> Option<String> {
     if let Some(odd) = types.clone().find(|name| !made_of(name, ".-") || !name.contains('.') || name.len() > 63) {
         field.error("invalid-launch-field", format!("`{odd}` is not an EC2 machine type"), "write it as in m7i.large");
     }
-    let chosen = first.or_else(|| types.next());
-    if chosen.is_none() {
-        field.error("missing-field", "`machineType` is missing", "add an EC2 type, as in `machineType: m7i.large`");
-    }
-    chosen.map(String::from)
+    first.or_else(|| types.next()).map(String::from)
 }
 
 fn profile(field: &View) -> Option<String> {

@@ -3,7 +3,7 @@
 
 use super::without_nulls;
 use crate::preview::profile::Profile;
-use crate::source::View;
+use crate::publish::launch::Launch;
 use kubelet_rules::Quantity;
 use nodeup::plan::sizing;
 use serde_json::{Map, Value, json};
@@ -13,8 +13,8 @@ const RESOURCES: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];
 const SIGNALS: [(&str, &str); 2] = [("memory.available", "100Mi"), ("nodefs.available", "10%")];
 const OTHER_SIGNALS: [&str; 4] = ["nodefs.inodesFree", "imagefs.available", "imagefs.inodesFree", "pid.available"];
 
-pub fn of(profile: &Profile, group: &View) -> Value {
-    let settings = &profile.kubelet;
+pub fn of(profile: &Profile, launch: &Launch) -> Value {
+    let (settings, group) = (&profile.kubelet, &launch.group);
     let reserved = |key: &str| -> Map<String, Value> {
         let amount = |name| settings.get(key).and_then(|all| all.get(name)).cloned().unwrap_or("0".into());
         RESOURCES.into_iter().map(|name| (name.into(), amount(name))).collect()
@@ -39,7 +39,12 @@ pub fn of(profile: &Profile, group: &View) -> Value {
             "it is told of them as reserved memory, so that other pods fit",
         );
     }
-    if capacity.is_none() {
+    // The node will work it out from its size, by the formula that Karpenter assumes.
+    if launch.config().kubelet.reserves_by_size && settings.get("kubeReserved").and_then(|all| all.get("cpu")).is_none()
+    {
+        kube.remove("cpu");
+    }
+    if capacity.is_none() && profile.machine_type.is_some() {
         let message = "this machine type's size is unknown, so Karpenter's figures may not be the node's";
         group.key("machineType").warn("unknown-machine-type", message, "run `cloudup lock`");
     }

@@ -26,7 +26,7 @@ const NOT_CARRIED: [&str; 19] = [
     "instanceInterruptionBehavior",
     "cpuCredits",
     "rootVolumeOptimization",
-    "mixedInstancesPolicy.instanceRequirements",
+    "mixedInstancesPolicy.instanceRequirements.excludedInstanceTypes",
     "mixedInstancesPolicy.onDemandAllocationStrategy",
     "mixedInstancesPolicy.onDemandBase",
     "mixedInstancesPolicy.spotAllocationStrategy",
@@ -91,7 +91,7 @@ fn objects(launch: &Launch) -> anyhow::Result<Vec<(String, [Value; 2])>> {
     let profiles = Profile::all(&launch.rendered.group, None)?;
     let mut sets: Vec<(Value, Vec<&Profile>)> = Vec::new();
     for profile in &profiles {
-        let figures = figures::of(profile, &launch.group);
+        let figures = figures::of(profile, launch);
         match sets.iter_mut().find(|(known, _)| *known == figures) {
             Some((_, alike)) => alike.push(profile),
             None => sets.push((figures, vec![profile])),

@@ -3,7 +3,7 @@
 use super::{UNREGISTERED, without_nulls};
 use crate::kubelet::Taint;
 use crate::publish::launch::Launch;
-use kubelet_rules::label;
+use kubelet_rules::{Quantity, label};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 
@@ -59,6 +59,10 @@ fn requirements(launch: &Launch, types: &[&str]) -> Vec<Value> {
             "use a launch template",
         );
     }
+    if types.is_empty() {
+        let message = "Karpenter may choose any machine type, and the node's settings are made for none in particular";
+        group.note("karpenter-default", message, "for a pod limit by network interfaces, or for GPUs, name the types");
+    }
     let zones: Vec<_> = group.key("zones").items().iter().filter_map(|zone| zone.word()).collect();
     let all = [
         ("kubernetes.io/os", json!([config.os])),
@@ -69,7 +73,25 @@ fn requirements(launch: &Launch, types: &[&str]) -> Vec<Value> {
         ("karpenter.k8s.aws/instance-tenancy", json!(tenancy.as_slice())),
     ];
     let given = all.into_iter().filter(|(_, values)| *values != json!([]));
-    given.map(|(key, values)| json!({"key": key, "operator": "In", "values": values})).collect()
+    given.map(|(key, values)| json!({"key": key, "operator": "In", "values": values})).chain(sizes(launch)).collect()
+}
+
+/// Karpenter's bounds are exclusive.
+fn sizes(launch: &Launch) -> Vec<Value> {
+    let wanted = launch.group.at("mixedInstancesPolicy.instanceRequirements");
+    let mut requirements = Vec::new();
+    for (resource, unit) in [("cpu", 1), ("memory", 1 << 20)] {
+        for (bound, operator, step) in [("min", "Gt", -1), ("max", "Lt", 1)] {
+            let Some(amount) = wanted.key(resource).key(bound).parse::<Quantity>("invalid-quantity", "an amount")
+            else {
+                continue;
+            };
+            let (key, limit) = (format!("karpenter.k8s.aws/instance-{resource}"), amount.value() / unit + step);
+            requirements
+                .extend((limit > 0).then(|| json!({"key": key, "operator": operator, "values": [limit.to_string()]})));
+        }
+    }
+    requirements
 }
 
 fn capacity_types(launch: &Launch) -> &'static [&'static str] {
@@ -84,7 +106,7 @@ fn capacity_types(launch: &Launch) -> &'static [&'static str] {
             );
             &["spot", "on-demand"]
         }
-        None if launch.data.spot.is_some() => &["spot"],
+        None if launch.group.key("maxPrice").word().is_some() => &["spot"],
         _ => &["on-demand"],
     }
 }
