@@ -26,7 +26,7 @@ fn a_stored_amount_is_the_next_thousandth_up() {
 fn a_pods_request_is_the_most_that_runs_at_any_time() {
     let mut next = numbers(2);
     for _ in 0..500 {
-        let init: Vec<_> = (0..next() % 5).map(|_| (next(), next() % 2 == 0)).collect();
+        let init: Vec<_> = (0..next() % 5).map(|_| (next(), next().is_multiple_of(2))).collect();
         let (main, mut sidecars, mut peak) = (next(), 0, 0);
         let asking = |bytes: u64| sized(json!({"memory": bytes.to_string()}), json!({}));
         let container = |&(bytes, stays): &(u64, bool)| {

@@ -47,7 +47,7 @@ impl Input {
         // A class may come after the pods that name it.
         for document in documents(|text| text.contains(objects::RUNTIME_CLASS)) {
             let objects = document.roots.iter().flat_map(objects::in_document);
-            for object in objects.filter(|object| matches!(object.class, Class::RuntimeClass)) {
+            for object in objects.filter(|object| matches!(object.class, Class::Runtime)) {
                 let class = runtime_class(object.node, &server, &mut Vec::new());
                 server.runtime_classes.extend(class.map(|class| (class.metadata.name.clone(), class)));
             }
@@ -83,7 +83,7 @@ impl Input {
                 let read = Workload::read(kind, Reader::new(node, &mut problems));
                 pod = accept(node, read, |workload| server.create(workload), &mut problems);
             }
-            Class::RuntimeClass => drop(runtime_class(node, server, &mut problems)),
+            Class::Runtime => drop(runtime_class(node, server, &mut problems)),
             Class::Malformed(field, message) => {
                 problems.push(Problem::error(field, message, node.entry(field).map_or(node.span, |it| it.key_span)));
             }

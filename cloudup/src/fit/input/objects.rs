@@ -17,7 +17,7 @@ pub struct Object<'a> {
 
 pub enum Class {
     Workload(Kind),
-    RuntimeClass,
+    Runtime,
     Other,
     /// Such as a chart's values.
     NotKubernetes,
@@ -53,7 +53,7 @@ fn classify(node: &Node, kind: &str, version: &str) -> Class {
         Some((kind, _, wanted)) if version == wanted => Class::Workload(kind),
         // The name of a custom resource's group has a dot.
         Some((_, _, wanted)) if !group.contains('.') => wrong_version(wanted),
-        None if kind == RUNTIME_CLASS && version == "node.k8s.io/v1" => Class::RuntimeClass,
+        None if kind == RUNTIME_CLASS && version == "node.k8s.io/v1" => Class::Runtime,
         None if kind == RUNTIME_CLASS && ["", "node.k8s.io"].contains(&group) => wrong_version("node.k8s.io/v1"),
         None if kind.is_empty() && node.entry("spec").or(node.entry("metadata")).is_none() => Class::NotKubernetes,
         None if kind.is_empty() => Class::Malformed("kind", "this is required: add it".into()),
