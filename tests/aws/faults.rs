@@ -170,7 +170,9 @@ fn credentials_and_the_region_come_from_the_usual_places() {
     assert!(without(&keys[2..], "").exits(1).stderr.contains("AWS_REGION"));
     assert!(without(&keys[..2], "").exits(1).stderr.contains("AWS_PROFILE"));
     without(&keys, "--profile ops").exits(3);
-    assert!(account.server.requests("DescribeImages")[0].contains("Credential=OPSKEY/"));
+    without(&[], "--profile ops").exits(3);
+    without(&[], "--profile absent").exits(1);
+    assert!(account.server.requests("DescribeImages").iter().all(|request| request.contains("Credential=OPSKEY/")));
 
     account.layer(cluster("nodeup: {store: s3://absent}"));
     assert!(account.apply("").exits(1).stderr.contains("no such bucket"));

@@ -10,9 +10,12 @@ mod write_data;
 use crate::{
     Account, Bucket, Created, EksCluster, Error, Image, ImageQuery, MachineType, Result, Tags, Template, TemplateData,
 };
+use aws_config::profile::ProfileFileCredentialsProvider;
+use aws_config::provider_config::ProviderConfig;
 use aws_config::retry::RetryConfig;
 use aws_config::timeout::TimeoutConfig;
 use aws_config::{BehaviorVersion, Region, SdkConfig};
+use aws_sdk_ec2::config::SharedCredentialsProvider;
 use aws_smithy_http_client::proxy::ProxyConfig;
 use aws_smithy_http_client::tls::{Provider, rustls_provider::CryptoMode};
 use aws_smithy_http_client::{Builder, Connector};
@@ -52,7 +55,15 @@ impl Session {
         if let Some(region) = region {
             loader = loader.region(Region::new(region.to_owned()));
         }
-        let config = runtime.block_on(loader.load());
+        let mut config = runtime.block_on(loader.load());
+        // The SDK would take the environment's keys first, which may be another account's.
+        if let Some(profile) = profile.filter(|_| std::env::var_os("AWS_ACCESS_KEY_ID").is_some()) {
+            let settings = ProviderConfig::without_region().with_region(config.region().cloned());
+            let provider =
+                ProfileFileCredentialsProvider::builder().configure(&settings.with_http_client(http_client()));
+            let provider = SharedCredentialsProvider::new(provider.profile_name(profile).build());
+            config = config.into_builder().credentials_provider(provider).build();
+        }
         let region = config.region().map(Region::to_string).filter(|name| !name.is_empty()).ok_or(Error::NoRegion)?;
         Ok(Self { ec2: aws_sdk_ec2::Client::new(&config), runtime, config, region })
     }
