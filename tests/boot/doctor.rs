@@ -117,7 +117,7 @@ fn the_doctor_names_each_cause_on_a_real_node() -> Result<()> {
     });
     list.check("containerd-not-running, with its last words", || {
         guest.sh(&format!("echo '[broken' >>{CONTAINERD}; ! systemctl restart containerd"))?;
-        finds(&guest, &["containerd-not-running"], "failed to load TOML")
+        finds(&guest, &["containerd-not-running"], "failed to unmarshal TOML")
     });
     list.finish()?;
     lab.passed();
