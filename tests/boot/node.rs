@@ -1,8 +1,9 @@
 use crate::checklist::same;
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
+use std::collections::BTreeMap;
 use std::time::Duration;
-use system_tests::lab::{Endpoint, Guest, GuestImage, Lab, Output, Pod};
+use system_tests::lab::{Endpoint, Guest, GuestImage, Lab, Output, Pod, poll};
 use system_tests::site::{Rendered, Site};
 
 pub const PATIENCE: Duration = Duration::from_secs(900);
@@ -54,6 +55,14 @@ impl<'a> Node<'a> {
         Ok(serde_json::from_str(&output.stdout)?)
     }
 
+    /// Does `change`, during which a pod of `sleep 86400` must keep its process.
+    pub fn sparing_pods(&self, change: impl FnOnce() -> Result<()>) -> Result<()> {
+        let resident = || self.guest.sh("pgrep -xf 'sleep 86400'");
+        let before = resident()?;
+        change()?;
+        same(resident()?, before)
+    }
+
     /// Every file that `show` gives for the node's measured facts is on the node, to the byte and the mode.
     pub fn check_preview(&self, rendered: &Rendered) -> Result<()> {
         let facts = rendered.out.join("facts");
@@ -75,17 +84,40 @@ impl<'a> Node<'a> {
             wanted += &format!("{path} {mode}\n{content}");
         }
         same(self.guest.exec(&script)?.stdout, wanted)?;
-        let status = &self.object["status"];
-        same(kibibytes(&status["allocatable"]["memory"])?, kibibytes(&shown["allocatable"]["memory"])?)?;
-        same(&status["allocatable"]["cpu"], &shown["allocatable"]["cpu"])
+        // A restarted kubelet takes a moment to report.
+        let mut last = Ok(());
+        let agreed = poll("the Node's resources", Duration::from_secs(60), || {
+            let node = self.site.control_plane.get_json(&["node", self.name])?;
+            let both = |of: &Value| anyhow::Ok([in_thousandths(&of["capacity"])?, in_thousandths(&of["allocatable"])?]);
+            last = same(both(&node["status"])?, both(&shown)?);
+            Ok(last.is_ok().then_some(()))
+        });
+        last.and(agreed)
     }
 }
 
-fn kibibytes(quantity: &Value) -> Result<u64> {
-    let text = quantity.as_str().unwrap_or_default();
-    let (number, shift) = [("Ki", 0), ("Mi", 10), ("Gi", 20)]
-        .into_iter()
-        .find_map(|(unit, shift)| Some((text.strip_suffix(unit)?, shift)))
-        .context("no binary unit")?;
-    Ok(number.parse::<u64>()? << shift)
+/// No device plugin runs here, so GPUs are left out.
+fn in_thousandths(resources: &Value) -> Result<BTreeMap<String, u128>> {
+    let units = [
+        ("m", 1),
+        ("k", 1_000_000),
+        ("M", 1_000_000_000),
+        ("Ki", 1000 << 10),
+        ("Mi", 1000 << 20),
+        ("Gi", 1000 << 30),
+        ("", 1000),
+    ];
+    let read = |(name, amount): (&String, &Value)| {
+        let amount = units
+            .iter()
+            .find_map(|(unit, scale)| Some(amount.as_str()?.strip_suffix(unit)?.parse::<u128>().ok()? * scale));
+        Ok((name.clone(), amount.with_context(|| format!("{name} in {resources}"))?))
+    };
+    resources
+        .as_object()
+        .context("no resources")?
+        .iter()
+        .filter(|(name, _)| *name != "nvidia.com/gpu")
+        .map(read)
+        .collect()
 }

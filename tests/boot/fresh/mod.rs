@@ -40,9 +40,13 @@ pub fn run() -> Result<()> {
     list.check("the static pod runs", || resident_container(&node).map(drop));
     registries::check(&mut list, &node, &world);
     containers::check(&mut list, &node, &rendered);
-    list.check("a live mirror change restarts nothing, and takes effect", || registries::allow_fallback(&node, &world));
+    list.check("a live mirror change restarts nothing, spares pods, and takes effect", || {
+        node.sparing_pods(|| registries::allow_fallback(&node, &world))
+    });
     list.check("a changed volume stays mounted, and nothing stops", || changed_volume(&node, &world));
-    day_two::check(&mut list, &node, &site.render(&world.spec(&site))?);
+    let rendered = site.render(&world.spec(&site))?;
+    node.apply_well(&rendered.user_data()?)?;
+    day_two::check(&mut list, &node, &rendered);
     list.check("after a reboot it is Ready again, with no download", || reboot(&node, &world));
     list.finish()?;
     lab.passed();
@@ -66,7 +70,7 @@ fn labels_and_taints(node: &Node) -> Result<()> {
 
 fn logs(node: &Node) -> Result<()> {
     for log in [node.guest.console(), node.guest.sh("journalctl -t nodeup -o short")?] {
-        has(&log, "containerd and the kubelet are healthy")?;
+        has(&log, "started kubelet.service (")?;
         ensure!(
             !log.contains(node.site.control_plane.bootstrap_token()) && !log.contains("w0rd"),
             "a secret was logged"

@@ -1,5 +1,6 @@
 //! A node with hugepages and reservations, against `show` and `fit`.
 
+mod host;
 mod pods;
 
 use crate::checklist::Checklist;
@@ -41,6 +42,7 @@ fn a_nodes_resources_are_those_foretold() -> Result<()> {
     let mut list = Checklist::default();
     list.check("the files and the Node's allocatable are those of `show`", || node.check_preview(&rendered));
     pods::check(&mut list, &node, &rendered);
+    host::check(&mut list, &node, spec);
     list.finish()?;
     lab.passed();
     Ok(())

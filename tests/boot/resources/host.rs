@@ -1,0 +1,76 @@
+//! Slices, hugepages, the managers' state and swap, as the spec changes and across a reboot.
+
+use super::BUSYBOX;
+use crate::checklist::{Checklist, has, same};
+use crate::node::{Node, PATIENCE};
+use anyhow::Result;
+use serde_json::{Value, json};
+
+const PAGES: &str = "cat /sys/kernel/mm/hugepages/hugepages-2048kB/nr_hugepages";
+const POLICIES: &str = r#"cd /var/lib/kubelet; grep -ho '"policyName":"[a-zA-Z]*"' cpu_manager_state memory_manager_state | cut -d'"' -f4"#;
+
+pub fn check(list: &mut Checklist, node: &Node, mut spec: Value) {
+    let change_to = |spec: &Value| {
+        let rendered = node.site.render(spec)?;
+        node.apply_well(&rendered.user_data()?)?;
+        node.check_preview(&rendered)
+    };
+    list.check("containerd and the kubelet run in the slice that `kubeReserved` limits", || slices(node));
+    list.check("more hugepages than the kernel gives is an error, and is undone", || {
+        let (before, mut greedy) = (node.guest.sh(PAGES)?, spec.clone());
+        greedy["hugepages"] = json!([{"size": "2Mi", "count": 4096}]);
+        let output = node.apply(&node.site.render(&greedy)?.user_data()?, "")?;
+        same(output.status, 1)?;
+        ["cannot reserve 4096 hugepages of 2Mi: the kernel gave only", "the node is well"]
+            .iter()
+            .try_for_each(|words| has(&output.stderr, words))?;
+        same(node.guest.sh(PAGES)?, before)
+    });
+
+    let mut managed = spec.clone();
+    managed["hugepages"] = json!([{"size": "2Mi", "count": 24}]);
+    managed["kubelet"]["evictionHard"] = "memory.available<100Mi".into();
+    managed["kubelet"]["systemReserved"]["memory"] = "25Mi".into();
+    managed["kubelet"]["config"] = json!({
+        "cpuManagerPolicy": "static",
+        "topologyManagerPolicy": "single-numa-node",
+        "memoryManagerPolicy": "Static",
+        "reservedMemory": [{"numaNode": 0, "limits": {"memory": "600Mi"}}],
+        "failSwapOn": false,
+        "memorySwap": {"swapBehavior": "LimitedSwap"},
+    });
+    list.check("the managers' policies change on a live node, and swap may stay on", || {
+        node.guest.sh("fallocate -l 64M /swap && chmod 600 /swap && mkswap -q /swap && swapon /swap")?;
+        change_to(&managed)?;
+        same(
+            node.guest.sh(&format!("{POLICIES}; {PAGES}; swapon --noheadings --show=NAME"))?,
+            "static\nStatic\n24\n/swap",
+        )
+    });
+    list.check("after a reboot the pages and slices are back, and a pod runs", || {
+        let before = node.site.control_plane.get_json(&["node", node.name])?;
+        node.guest.reboot()?;
+        node.site.control_plane.wait_node_ready_after_reboot(&before, PATIENCE)?;
+        same(node.guest.sh(PAGES)?, "24")?;
+        same(node.run("after-reboot", BUSYBOX, "echo ran")?, "ran")?;
+        slices(node)
+    });
+    list.check("pages that the spec drops are freed, and maxPods follows the machine's real type", || {
+        let recorded = json!({"ds": {"meta_data": {"instance-type": "m5.large"}}});
+        node.guest.write_file("/run/cloud-init/instance-data.json", recorded.to_string().as_bytes())?;
+        node.site.add_cluster_layer(&json!({"networking": {"cilium": {"ipam": "eni", "chainingMode": "portmap"}}}))?;
+        spec["hugepages"].take();
+        spec["kubelet"]["maxPods"].take();
+        spec["mixedInstancesPolicy"] = json!({"instances": ["t3.medium", "m5.large"]});
+        change_to(&spec)?;
+        same(node.guest.sh(&format!("{POLICIES}; {PAGES}"))?, "none\nNone\n0")?;
+        same(&node.site.control_plane.get_json(&["node", node.name])?["status"]["allocatable"]["pods"], "29")
+    });
+}
+
+fn slices(node: &Node) -> Result<()> {
+    let slice = "/kube.slice/kube-reserved.slice";
+    let script =
+        format!("systemctl show -P ControlGroup containerd kubelet | grep .; cat /sys/fs/cgroup{slice}/memory.max");
+    same(node.guest.sh(&script)?, format!("{slice}/containerd.service\n{slice}/kubelet.service\n{}", 475 << 20))
+}
