@@ -2,7 +2,7 @@
 
 use crate::checklist::{Checklist, has, same};
 use crate::node::Node;
-use anyhow::{Result, ensure};
+use anyhow::ensure;
 use serde_json::{Value, json};
 use system_tests::site::Rendered;
 
