@@ -12,6 +12,8 @@ pub mod user_data;
 #[cfg(target_os = "linux")]
 mod apply;
 #[cfg(target_os = "linux")]
+pub mod aws;
+#[cfg(target_os = "linux")]
 pub mod commands;
 #[cfg(target_os = "linux")]
 mod cri;

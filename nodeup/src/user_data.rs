@@ -1,6 +1,6 @@
 //! Finds the Config in whatever it was wrapped in: gzip, base64, MIME and the bootstrap script.
 
-use crate::config::{Config, FORMAT_VERSION, HttpUrl, Proxy, Sha256, is_default, read_versioned};
+use crate::config::{Aws, Config, FORMAT_VERSION, HttpUrl, Proxy, Sha256, is_default, read_versioned};
 use anyhow::{Context, bail, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize, de::IgnoredAny};
@@ -26,6 +26,8 @@ pub struct Spilled {
     pub sha256: Sha256,
     #[serde(default, skip_serializing_if = "is_default")]
     pub proxy: Option<Proxy>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub aws: Option<Aws>,
 }
 
 pub fn unpack(input: &[u8]) -> anyhow::Result<Payload> {

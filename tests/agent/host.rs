@@ -8,6 +8,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Output;
+use system_tests::lab::cloud::Cloud;
 use system_tests::programs::{cloudup, nodeup, workspace};
 
 pub const KUBELET: &[u8] = &[b'k'; 100_000];
@@ -46,6 +47,15 @@ impl Host {
         );
         host.release("cni", &archive(&[("./bridge", b"bridge")]));
         host.render(json!({}));
+        host
+    }
+
+    /// For the next render.
+    pub fn on_aws(cloud: &Cloud) -> Self {
+        let mut host = Self::new();
+        host.release("ecr-credential-provider", b"provider");
+        host.cluster["cloudProvider"] = "aws".into();
+        host.cluster["nodeup"]["aws"] = json!({"metadataEndpoint": cloud.host_url(), "endpoint": cloud.host_url()});
         host
     }
 

@@ -2,6 +2,7 @@
 #![cfg(target_os = "linux")]
 
 mod applying;
+mod aws;
 mod doctor;
 mod downloads;
 mod file_faults;

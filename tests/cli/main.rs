@@ -4,6 +4,7 @@ mod aws;
 mod codes;
 mod containerd;
 mod diff;
+mod eks;
 mod fit;
 mod golden;
 mod host;

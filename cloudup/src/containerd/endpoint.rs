@@ -2,7 +2,7 @@
 
 use crate::resolve::{certificate, network, value};
 use crate::source::View;
-use nodeup::config::HttpUrl;
+use nodeup::config::{HttpUrl, Parameter};
 
 #[derive(Default)]
 pub struct Tls {
@@ -63,7 +63,10 @@ impl<'a> Credentials<'a> {
                 .map(|text| text.trim_end_matches(['\r', '\n']).to_owned())
         });
         let (username, password) = (username?, password?);
-        if username.is_empty() || username.contains(':') || password.is_empty() {
+        if username.is_empty()
+            || (username.contains(':') && Parameter::in_placeholder(&username).is_none())
+            || password.is_empty()
+        {
             field.error(
                 "invalid-credentials",
                 "a registry needs a username without `:`, and a password",

@@ -15,6 +15,16 @@ const REGISTRIES: [&str; 6] = [
     "*.dkr-ecr.*.on.aws",
 ];
 
+/// nodeadm's list has these too. Elsewhere they would only lengthen the user data.
+const RARE_REGISTRIES: [&str; 6] = [
+    "*.dkr.ecr.*.sc2s.sgov.gov",
+    "*.dkr.ecr.*.cloud.adc-e.uk",
+    "*.dkr.ecr.*.csp.hci.ic.gov",
+    "*.dkr-ecr.*.on.amazonwebservices.com.cn",
+    "*.dkr-ecr-fips.*.on.aws",
+    "public.ecr.aws",
+];
+
 pub fn is_ecr(host: &str) -> bool {
     host.contains(".dkr.ecr") || host.contains(".dkr-ecr")
 }
@@ -34,6 +44,7 @@ pub fn add(scope: &Scope, has_provider: bool, draft: &mut Draft) -> Vec<(&'stati
         return Vec::new();
     }
     let mut registries = REGISTRIES.to_vec();
+    registries.extend(RARE_REGISTRIES.iter().filter(|_| scope.cluster.is_eks));
     for (host, mirrors) in crate::containerd::mirrored_hosts(&section).into_iter().filter(|_| for_mirrors.is_on()) {
         // The kubelet's credentials reach every host that containerd tries for an image.
         match mirrors.iter().find(|mirror| !mirror.word().is_some_and(is_ecr)) {

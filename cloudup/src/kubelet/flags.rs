@@ -43,6 +43,7 @@ fn has_cloud_controller(scope: &Scope) -> bool {
 pub fn node_name(scope: &Scope) -> NodeName {
     let field = scope.both.at("kubelet.hostnameOverride");
     match field.word() {
+        None if scope.cluster.is_eks => NodeName::PrivateDnsName,
         None if scope.cluster.is_aws() => NodeName::InstanceId,
         Some("@aws") => NodeName::InstanceId,
         None | Some("@hostname") => NodeName::Hostname,

@@ -44,7 +44,7 @@ impl Settings {
         self.add_taints(scope, std::mem::take(&mut draft.taints));
         self.check_completeness(scope);
         self.add_slices(scope, draft);
-        let (by_machine_type, reserves_by_size) = (self.size_pods(scope), self.reserve(scope));
+        let (by_machine_type, reserves_by_size) = self.size(scope);
         self.check_kops_paths(scope, draft);
         draft.requires.cgroup_v2 |= self.flag("failCgroupV1").unwrap_or(scope.cluster.minor() >= FAILS_ON_CGROUP_V1);
         let flags = flags::resolve(scope).into_iter().chain(ecr::add(scope, has_ecr_provider, draft));

@@ -213,7 +213,8 @@ fn defaults(scope: &Scope) -> Map<String, Value> {
         ("evictionHard", eviction),
         ("logging", json!({"verbosity": 2})),
         ("protectKernelDefaults", json!(true)),
-        ("rotateCertificates", json!(true)),
+        // On EKS the kubelet has no client certificate, and the API server checks its serving one.
+        (if scope.cluster.is_eks { "serverTLSBootstrap" } else { "rotateCertificates" }, json!(true)),
         ("staticPodPath", json!("/etc/kubernetes/manifests")),
     ];
     defaults.into_iter().filter(|(_, value)| !value.is_null()).map(|(key, value)| (key.into(), value)).collect()

@@ -5,7 +5,7 @@ use crate::diagnostic::suggest::one_of;
 use crate::resolve::Scope;
 use crate::resolve::machine::Size;
 use crate::resolve::network::EniUse;
-use nodeup::plan::sizing::DEFAULT_MAX_PODS;
+use nodeup::plan::sizing::{DEFAULT_MAX_PODS, overlay, reserved_memory};
 use serde_json::{Map, Value, json};
 use std::collections::BTreeMap;
 
@@ -15,51 +15,90 @@ const XEN_FAMILIES: [&str; 22] = [
     "t2", "x1", "x1e",
 ];
 
+type ByType = BTreeMap<String, Map<String, Value>>;
+
 impl Settings {
-    /// Sets `maxPods` for the smallest type, and gives the settings of the types that can hold more.
-    pub(super) fn size_pods(&mut self, scope: &Scope) -> BTreeMap<String, Map<String, Value>> {
-        let Some(enis) = scope.cluster.network.enis else { return BTreeMap::new() };
-        let sizes = &scope.machine.sizes;
-        let limits: Vec<_> =
-            sizes.iter().filter_map(|size| Some((size.machine_type.clone()?, addresses(size, enis)?))).collect();
-        let smallest = limits.iter().min_by_key(|(_, pods)| *pods);
-        if let Some(given) = self.config.get("maxPods") {
-            if let Some((name, pods)) = smallest.filter(|(_, pods)| given.as_u64() > Some(*pods)) {
+    /// Sets what suits the smallest type. Gives the settings of the types that differ, and whether the node must add
+    /// the reservations that depend on its size.
+    pub(super) fn size(&mut self, scope: &Scope) -> (ByType, bool) {
+        let reserves = self.reserve(scope);
+        let limits = pod_limits(scope);
+        let is_given = self.config.contains_key("maxPods");
+        self.check_pods(scope, &limits);
+        let Some(least) = limits.iter().map(|limit| limit.pods).min() else { return (ByType::new(), reserves) };
+        // nodeadm reserves for the pods that the machine has addresses for, whatever `maxPods` says.
+        let pins_memory =
+            reserves && is_given && scope.cluster.is_eks && self.config["kubeReserved"].get("memory").is_none();
+        let settings_for = |pods: u64| match (is_given, pins_memory) {
+            (false, _) => Some(("maxPods".to_owned(), json!(pods))),
+            (true, true) => Some(("kubeReserved".into(), json!({"memory": reserved_memory(pods)}))),
+            (true, false) => None,
+        };
+        overlay(&mut self.config, settings_for(least));
+        let larger = limits.into_iter().filter(|limit| limit.pods > least);
+        (
+            larger
+                .filter_map(|limit| Some((limit.machine_type.into(), Map::from_iter([settings_for(limit.pods)?]))))
+                .collect(),
+            reserves,
+        )
+    }
+
+    fn check_pods(&self, scope: &Scope, limits: &[PodLimit]) {
+        match (self.config.get("maxPods").and_then(Value::as_u64), limits.iter().min_by_key(|limit| limit.addresses)) {
+            (Some(given), Some(PodLimit { machine_type, addresses, .. })) if given > *addresses => {
                 let field =
                     scope.both.at("kubelet.config.maxPods").if_set().unwrap_or(scope.both.at("kubelet.maxPods"));
-                let message = format!("{name} has addresses for {pods} pods, and the rest would never start");
+                let message =
+                    format!("{machine_type} has addresses for {addresses} pods, and the rest would never start");
                 field.note("too-many-pods", message, "remove maxPods, or turn prefix delegation on");
             }
-            return BTreeMap::new();
-        }
-        let Some(least) = smallest.map(|(_, pods)| DEFAULT_MAX_PODS.min(*pods)) else {
-            if !enis.delegates_prefixes {
+            (None, None) if scope.cluster.network.enis.is_some_and(|enis| !enis.delegates_prefixes) => {
                 scope.group.key("machineType").warn(
                     "unknown-pod-limit",
                     "this machine's limit on pod addresses is not known, so the kubelet admits 110 pods",
                     "set kubelet.maxPods to ENIs × (addresses − 1) + 2",
                 );
             }
-            return BTreeMap::new();
-        };
-        self.config.insert("maxPods".into(), least.into());
-        let larger =
-            limits.into_iter().map(|(name, pods)| (name, pods.min(DEFAULT_MAX_PODS))).filter(|(_, pods)| *pods > least);
-        larger.map(|(name, pods)| (name, Map::from_iter([("maxPods".into(), pods.into())]))).collect()
+            _ => {}
+        }
     }
 
-    /// Whether the node must add the reservations that depend on its size.
-    pub(super) fn reserve(&mut self, scope: &Scope) -> bool {
+    fn reserve(&mut self, scope: &Scope) -> bool {
         let field = scope.both.at("kubelet.reserve");
-        if field.check("invalid-choice", "a way to reserve", |typed| one_of(typed, &["auto", "none"])) != Some("auto") {
+        let choice = field.check("invalid-choice", "a way to reserve", |typed| one_of(typed, &["auto", "none"]));
+        if !choice.map_or(scope.cluster.is_eks, |choice| choice == "auto") {
             return false;
         }
         if let Value::Object(reserved) = self.config.entry("kubeReserved").or_insert(json!({})) {
             reserved.entry("ephemeral-storage").or_insert("1Gi".into());
         }
-        self.origins.entry(vec!["kubeReserved".into()]).or_insert(field.span());
+        let cause = field.if_set().unwrap_or(scope.group.key("machineType"));
+        self.origins.entry(vec!["kubeReserved".into()]).or_insert(cause.span());
         true
     }
+}
+
+struct PodLimit<'a> {
+    machine_type: &'a str,
+    addresses: u64,
+    pods: u64,
+}
+
+/// Of the types that are known, where pods take their addresses from the machine's interfaces.
+fn pod_limits<'a>(scope: &'a Scope) -> Vec<PodLimit<'a>> {
+    let limit = |size: &'a Size| {
+        let enis = scope.cluster.network.enis?;
+        // kops stops at the kubelet's default. nodeadm has no cap, and EKS advises one for prefixes.
+        let cap = match (scope.cluster.is_eks, enis.delegates_prefixes) {
+            (true, false) => u64::MAX,
+            (true, true) if size.cpu >= Some(30) => 250,
+            _ => DEFAULT_MAX_PODS,
+        };
+        let addresses = addresses(size, enis)?;
+        Some(PodLimit { machine_type: size.machine_type.as_deref()?, addresses, pods: addresses.min(cap) })
+    };
+    scope.machine.sizes.iter().filter_map(limit).collect()
 }
 
 /// Each interface keeps one address for itself, and two pods use the host's.

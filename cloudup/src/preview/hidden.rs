@@ -1,7 +1,7 @@
 //! What previews put in a secret's place.
 
 use containerd_toml::{Release, SourceId};
-use nodeup::config::{Config, Content, File, HttpUrl, POD_URL_HEADERS};
+use nodeup::config::{Config, Content, Credential, File, HttpUrl, Join, POD_URL_HEADERS};
 use nodeup::plan::paths;
 
 pub const HIDDEN: &str = "<hidden>";
@@ -39,7 +39,9 @@ pub fn config(mut config: Config) -> anyhow::Result<serde_json::Value> {
         config.containerd_config = containerd_config(&config.containerd_config);
     }
     hide_headers(&mut config.kubelet.config);
-    config.join.iter_mut().for_each(|join| join.bootstrap_token = HIDDEN.into());
+    if let Some(Join { credential: Credential::BootstrapToken(token), .. }) = &mut config.join {
+        *token = HIDDEN.into();
+    }
     config.files.iter_mut().filter(|file| file.secret).for_each(|file| file.content = Content(HIDDEN.into()));
     config.units.iter_mut().filter(|unit| unit.secret).for_each(|unit| unit.content = HIDDEN.into());
     let mut json = serde_json::to_value(config)?;

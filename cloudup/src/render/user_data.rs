@@ -8,7 +8,7 @@ use crate::resolve::user_parts::{OUR_PART, Part, SHELL_SCRIPT};
 use anyhow::ensure;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use flate2::{Compression, write::GzEncoder};
-use nodeup::config::{AssetName, Config, FORMAT_VERSION, HttpUrl};
+use nodeup::config::{AssetName, Aws, Config, FORMAT_VERSION, HttpUrl};
 use nodeup::template::Template;
 use nodeup::user_data::{MARKER, MAX_CONFIG_BYTES, Spilled};
 use serde_json::json;
@@ -58,7 +58,9 @@ pub fn pack(group: &Group, store: &Store, force_mime: bool) -> anyhow::Result<Re
             );
         }
     };
+    let aws = group.aws.clone().map(|endpoints| Aws { buckets: store.buckets(), ..endpoints });
     let pointer = Spilled {
+        aws: aws.and_then(|aws| Some(Aws { buckets: [aws.object_at(&config_url)?.bucket].into(), ..aws })),
         format_version: FORMAT_VERSION,
         config_url,
         sha256: stored.sha256,
@@ -92,8 +94,16 @@ fn script(config: &Config, payload: &str) -> anyhow::Result<String> {
         let spared: BTreeSet<_> = names.chain(hosts().filter(|host| proxy.spares(host))).collect();
         json!({"url": proxy.url, "spared": Vec::from_iter(spared).join(",")})
     });
+    let fetch = config.asset(AssetName::Nodeup);
+    let objects: Vec<_> =
+        fetch.iter().flat_map(|asset| &asset.urls).filter_map(|url| config.aws.as_ref()?.object_at(url)).collect();
+    let aws = config.aws.as_ref().filter(|_| !objects.is_empty());
+    let s3 = aws.map(|aws| json!({"metadata": aws.metadata_endpoints(), "endpoint": aws.endpoint}));
+    let public = |url: &HttpUrl| aws.map_or(url.clone(), |aws| aws.public_url(url));
+    let fetch =
+        fetch.map(|asset| json!({"sha256": asset.sha256, "urls": Vec::from_iter(asset.urls.iter().map(public))}));
     SCRIPT.render(
-        &json!({"fetch": config.asset(AssetName::Nodeup), "proxy": proxy, "marker": MARKER, "payload": payload}),
+        &json!({"fetch": fetch, "s3": s3, "objects": objects, "proxy": proxy, "marker": MARKER, "payload": payload}),
     )
 }
 

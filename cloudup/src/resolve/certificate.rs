@@ -3,6 +3,7 @@
 use super::value;
 use crate::source::View;
 use base64::prelude::{BASE64_STANDARD, Engine};
+use nodeup::config::Parameter;
 use std::time::{Duration, SystemTime};
 use x509_cert::Certificate;
 use x509_cert::der::Decode;
@@ -45,6 +46,9 @@ pub struct Certificates {
 
 pub fn certificates(view: &View) -> Option<Certificates> {
     let text = value::read(view)?;
+    if Parameter::in_placeholder(&text).is_some() {
+        return Some(Certificates { pem: text, first_public_key: Vec::new() });
+    }
     let blocks = blocks(&text).unwrap_or_default();
     if blocks.iter().any(|block| block.label.contains("PRIVATE KEY")) {
         view.error(
@@ -93,6 +97,9 @@ fn check_dates(view: &View, certificates: &[Certificate]) {
 
 pub fn private_key(view: &View, certificate: Option<&Certificates>) -> Option<String> {
     let text = value::read(view)?;
+    if Parameter::in_placeholder(&text).is_some() {
+        return Some(text);
+    }
     let is_key = |block: &Block| ["PRIVATE KEY", "RSA PRIVATE KEY", "EC PRIVATE KEY"].contains(&block.label.as_str());
     let Some(key) = blocks(&text).unwrap_or_default().into_iter().find(is_key) else {
         view.error(

@@ -145,12 +145,15 @@ impl Machine {
             ("flatcar", "flatcar", true),
         ];
         let guess = known.into_iter().find(|(word, ..)| image.contains(word));
+        let (is_eks, name) = (config.eks_cluster().is_some(), &config.kubelet.node_name);
         self.least().fill(&HostFacts {
             os: config.os,
             arch: self.arch,
             numa_nodes: self.numa_nodes,
             storage_bytes: root_storage(group, config),
-            instance_id: (config.kubelet.node_name == NodeName::InstanceId).then(|| "i-00000000000000000".into()),
+            instance_id: (is_eks || *name == NodeName::InstanceId).then(|| "i-00000000000000000".into()),
+            zone: is_eks.then(|| "ZONE".into()),
+            private_dns_name: (*name == NodeName::PrivateDnsName).then(|| "ip-0-0-0-0.ec2.internal".into()),
             distribution: guess.map(|(_, id, _)| Distribution::from_os_release(&format!("ID={id}"))),
             resolv_conf: guess.filter(|(.., has_resolved)| *has_resolved).map(|_| NodePath::fixed(RESOLVED_UPSTREAMS)),
             ..HostFacts::default()

@@ -1,6 +1,7 @@
 //! From the layers of a spec to each group's Config. Every default and policy is decided here.
 
 pub mod assets;
+mod aws;
 pub mod certificate;
 mod cloud_config;
 mod collisions;
@@ -34,7 +35,7 @@ use assets::{Assets, Store};
 use kubelet_rules::Minor;
 use machine::Machine;
 use network::Network;
-use nodeup::config::{Config, FORMAT_VERSION, File, Join, NodePath, Os, Requirements, Software, Unit, Version};
+use nodeup::config::{Aws, Config, FORMAT_VERSION, File, Join, NodePath, Os, Requirements, Software, Unit, Version};
 use nodeup::facts::HostFacts;
 use std::collections::{BTreeMap, BTreeSet};
 use user_parts::Part;
@@ -47,6 +48,9 @@ pub struct Cluster<'a> {
     pub cloud: Option<&'a str>,
     pub network: Network,
     pub join: Option<Join>,
+    pub is_eks: bool,
+    /// Present on AWS.
+    pub aws: Option<Aws>,
     pub store: Store<'a>,
     pub lock: &'a Lock,
 }
@@ -87,6 +91,8 @@ pub struct Group {
     pub span: Span,
     pub machine: Machine,
     pub facts: HostFacts,
+    /// The cluster's endpoints, even if the Config needs none.
+    pub aws: Option<Aws>,
     /// Labels that only a controller may put on the Node.
     pub controller_labels: BTreeMap<String, String>,
     pub runtime_classes: Vec<RuntimeClass>,
@@ -107,6 +113,16 @@ impl<'a> Cluster<'a> {
             .key("cloudProvider")
             .filled()
             .check("invalid-choice", "a cloud provider", |typed| crate::diagnostic::suggest::one_of(typed, &CLOUDS));
+        let is_eks = join::is_eks(&spec.key("join"));
+        if is_eks && cloud.is_some_and(|cloud| cloud != "aws") {
+            spec.at("join.eks").conflict(
+                spec.key("cloudProvider").span(),
+                "needs-aws",
+                "EKS takes nodes by their EC2 role",
+                "set `cloudProvider: aws`",
+            );
+        }
+        let cloud = cloud.or(is_eks.then_some("aws"));
         let runtime = spec.key("containerRuntime");
         if let Some(other) = runtime.word().filter(|name| *name != "containerd") {
             runtime.error(
@@ -118,8 +134,10 @@ impl<'a> Cluster<'a> {
         Self {
             name: &object.name,
             kubernetes: kubernetes_version(&spec),
-            network: Network::resolve(&spec, &object.name, cloud, join.as_ref()),
-            store: Store::new(&spec),
+            network: Network::resolve(&spec, &object.name, cloud, join.as_ref(), is_eks),
+            aws: aws::endpoints(&spec, cloud == Some("aws")),
+            is_eks,
+            store: Store::new(&spec, cloud == Some("aws")),
             lock,
             cloud,
             join,
@@ -160,7 +178,7 @@ impl<'a> Cluster<'a> {
         static_pods::add(&scope, &kubelet, &mut draft);
         let kubelet = kubelet.finish(&scope, &containerd.socket, &kernel, assets.has_ecr_provider, &mut draft);
 
-        let config = Config {
+        let mut config = Config {
             format_version: FORMAT_VERSION,
             cluster: self.name.into(),
             group: object.map(|object| object.name.clone()).unwrap_or_default(),
@@ -173,10 +191,12 @@ impl<'a> Cluster<'a> {
             join: self.join.clone(),
             kernel,
             proxy: self.network.proxy.clone(),
+            aws: None,
             software: draft.software,
             files: draft.files,
             units: draft.units,
         };
+        config.aws = aws::needs(&scope, &config);
         let facts = scope.machine.predict_facts(&scope.group, &config);
         collisions::check(&scope, &config, &facts, &draft.claims);
         Group {
@@ -190,6 +210,7 @@ impl<'a> Cluster<'a> {
             runtime_classes: draft.runtime_classes,
             containerd_origins: draft.containerd_origins,
             claims: draft.claims,
+            aws: self.aws.clone(),
             machine: scope.machine,
             facts,
             config,

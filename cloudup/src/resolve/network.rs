@@ -32,7 +32,7 @@ pub struct EniUse {
 }
 
 impl Network {
-    pub fn resolve(spec: &View, cluster_name: &str, cloud: Option<&str>, join: Option<&Join>) -> Self {
+    pub fn resolve(spec: &View, cluster_name: &str, cloud: Option<&str>, join: Option<&Join>, is_eks: bool) -> Self {
         let [services, non_masquerade, machines, pods] =
             ["serviceClusterIPRange", "nonMasqueradeCIDR", "networkCIDR", "podCIDR"].map(|key| cidr(&spec.key(key)));
         let more_machines: Vec<_> = spec.key("additionalNetworkCIDRs").items().iter().filter_map(cidr).collect();
@@ -82,7 +82,11 @@ impl Network {
             domain: domain.into(),
             is_amazon_vpc,
             is_cilium: cilium.is_set(),
-            enis: (is_amazon_vpc || cilium.key("ipam").word() == Some("eni")).then_some(enis),
+            // EKS runs the VPC network unless it was replaced.
+            enis: (is_amazon_vpc
+                || (is_eks && !brings_plugins && !cilium.is_set())
+                || cilium.key("ipam").word() == Some("eni"))
+            .then_some(enis),
             needs_cni_plugins: !brings_plugins,
             proxy: proxy(&spec.key("egressProxy"), spared),
         }

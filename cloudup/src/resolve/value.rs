@@ -1,7 +1,9 @@
-//! A *value*: a literal, `{fromEnv: NAME}` or `{fromFile: path}`. No message here quotes one.
+//! A *value*: a literal, `{fromEnv: NAME}`, `{fromFile: path}` or `{ssm: /name}`. No message here quotes one.
 
 use crate::source::{self, View};
+use nodeup::config::Parameter;
 
+/// For SSM's, the placeholder that the node fills in.
 pub fn read(view: &View) -> Option<String> {
     if let Some(literal) = view.text() {
         return Some(literal.into());
@@ -16,12 +18,7 @@ pub fn read(view: &View) -> Option<String> {
         [("fromEnv", name)] => from_environment(name),
         [("fromFile", path)] => from_file(path),
         [("ssm", name)] => {
-            name.error(
-                "unsupported",
-                "this release does not support `ssm` values",
-                "use a literal, fromEnv or fromFile",
-            );
-            None
+            name.parse::<Parameter>("invalid-value", "an SSM parameter's name").map(|name| name.placeholder())
         }
         [_] => None,
         _ => {
@@ -29,7 +26,7 @@ pub fn read(view: &View) -> Option<String> {
                 view.error(
                     "invalid-value",
                     "a value needs exactly one source",
-                    "write a literal, {fromEnv: NAME} or {fromFile: path}",
+                    "write a literal, {fromEnv: NAME}, {fromFile: path} or {ssm: /name}",
                 );
             }
             None

@@ -77,15 +77,6 @@ impl Checker<'_> {
                     key_span,
                 );
             }
-            Class::Planned(advice) => {
-                return self.add(
-                    true,
-                    "unsupported",
-                    format!("this release does not support `{name}`"),
-                    advice,
-                    key_span,
-                );
-            }
             _ => {}
         }
         let (wanted, help) = match (field.kind, &mut node.kind, field.children.get(ITEM)) {

@@ -25,7 +25,6 @@ pub enum Class {
     Chosen,
     Passed,
     Unhandled(&'static str),
-    Planned(&'static str),
 }
 
 impl Class {
@@ -105,7 +104,6 @@ impl Field {
                 "chosen" => Some(Class::Chosen),
                 "passed" => Some(Class::Passed),
                 "unhandled" => Some(Class::Unhandled(advice)),
-                "planned" => Some(Class::Planned(advice)),
                 _ => None,
             };
         }
@@ -127,8 +125,7 @@ impl Field {
     /// Whether anything at or below this field shapes a node, given its parent's class.
     pub fn matters(&self, inherited: Class) -> bool {
         let class = self.class.unwrap_or(inherited);
-        matches!(class, Class::Handled | Class::Chosen | Class::Planned(_))
-            || self.children.values().any(|child| child.matters(class))
+        matches!(class, Class::Handled | Class::Chosen) || self.children.values().any(|child| child.matters(class))
     }
 
     /// The dotted paths of the fields called `name` that shape a node, the shallowest first.

@@ -44,12 +44,8 @@ fn describe(field: &Field, inherited: Class) -> Value {
             json!({"type": ["object", "null"], "properties": properties, "additionalProperties": class != Class::Handled})
         }
     };
-    match field.class {
-        Some(Class::Unhandled(advice)) => schema["description"] = format!("Has no effect: {advice}.").into(),
-        Some(Class::Planned(advice)) => {
-            schema["description"] = format!("Not supported by this release: {advice}.").into()
-        }
-        _ => {}
+    if let Some(Class::Unhandled(advice)) = field.class {
+        schema["description"] = format!("Has no effect: {advice}.").into();
     }
     schema
 }

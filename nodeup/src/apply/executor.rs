@@ -6,6 +6,7 @@ use super::history::{History, Record};
 use super::state::State;
 use super::system::{self, SetUp};
 use super::{Outcome, commit, kept, outcome_of, services, timed};
+use crate::aws::Session;
 use crate::config::Asset;
 use crate::deadline::Deadline;
 use crate::fetch::{self, Client, Staged};
@@ -44,7 +45,8 @@ impl<'a> Executor<'a> {
             Goal::New { .. } => system::missing_software(root, plan, &before.owed),
             Goal::Earlier(_) => Vec::new(),
         };
-        let client = Client::new(plan.proxy.as_ref(), deadline)?;
+        let session = plan.aws.as_ref().map(|aws| Session::new(aws, root.is_live(), deadline)).transpose()?;
+        let client = Client::signing(plan.proxy.as_ref(), session, deadline);
         let filled = self.history.hugepages.clone();
         let mut set_up = SetUp { plan, installations: &installations, filled, client: &client, deadline };
 

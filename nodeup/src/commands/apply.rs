@@ -58,9 +58,9 @@ pub fn apply(root: &Root, options: &Options, output: Output) -> anyhow::Result<E
         retry::arm(&bytes, &retry_arguments(options)?)?;
     }
     let run = || {
-        let (config, spilled) = input::config_of(payload, &folder, deadline)?;
-        let plan = input::plan_of(root, options.facts.as_deref(), &config)?;
+        let (config, spilled) = input::config_of(root, payload, &folder, deadline)?;
         log::info(format!("applying the group {} of {}", config.group, config.cluster));
+        let plan = input::plan_of(root, options.facts.as_deref(), config, deadline)?;
         if let Some(bytes) = spilled {
             files::write(&folder.spilled_config(), Mode::PRIVATE, &bytes)?;
         }
@@ -90,8 +90,9 @@ pub fn rollback(root: &Root, timeout: &Timeout, output: Output) -> anyhow::Resul
 
 pub fn plan(root: &Root, options: &Options, output: Output) -> anyhow::Result<ExitCode> {
     let (_, payload) = input::read(&options.config)?;
-    let (config, _) = input::config_of(payload, &StateFolder::of(root)?, options.timeout.start())?;
-    let outcome = apply::rehearse(root, &input::plan_of(root, options.facts.as_deref(), &config)?)?;
+    let deadline = options.timeout.start();
+    let (config, _) = input::config_of(root, payload, &StateFolder::of(root)?, deadline)?;
+    let outcome = apply::rehearse(root, &input::plan_of(root, options.facts.as_deref(), config, deadline)?)?;
     print(&outcome, output, ["would change", "would restart", "would install"])?;
     Ok(if outcome.is_empty() { ExitCode::SUCCESS } else { NO.into() })
 }

@@ -1,8 +1,10 @@
 //! From `--config` and `--facts` to a Plan.
 
 use crate::apply::StateFolder;
+use crate::aws::{self, Instance, Session};
 use crate::config::{Config, NodeName, Sha256};
 use crate::deadline::Deadline;
+use crate::facts::HostFacts;
 use crate::fetch::Client;
 use crate::host::Root;
 use crate::plan::Plan;
@@ -27,6 +29,7 @@ pub fn read(path: &Path) -> anyhow::Result<(Vec<u8>, Payload)> {
 
 /// Also gives a spilled Config's bytes if they had to be fetched.
 pub fn config_of(
+    root: &Root,
     payload: Payload,
     folder: &StateFolder,
     deadline: Deadline,
@@ -36,7 +39,7 @@ pub fn config_of(
         Payload::Spilled(spilled) => {
             let cached = fs::read(folder.spilled_config()).ok().filter(|bytes| Sha256::of(bytes) == spilled.sha256);
             let was_cached = cached.is_some();
-            let bytes = cached.map_or_else(|| fetch_spilled(&spilled, deadline), Ok)?;
+            let bytes = cached.map_or_else(|| fetch_spilled(root, &spilled, deadline), Ok)?;
             let Payload::Config(config) = user_data::unpack(&bytes)? else {
                 bail!("the stored Config only points to another")
             };
@@ -45,8 +48,10 @@ pub fn config_of(
     }
 }
 
-fn fetch_spilled(Spilled { config_url, sha256, proxy, .. }: &Spilled, deadline: Deadline) -> anyhow::Result<Vec<u8>> {
-    let bytes = Client::new(proxy.as_ref(), deadline)?.read("the Config", config_url, MAX_CONFIG_BYTES)?;
+fn fetch_spilled(root: &Root, spilled: &Spilled, deadline: Deadline) -> anyhow::Result<Vec<u8>> {
+    let Spilled { config_url, sha256, proxy, aws, .. } = spilled;
+    let session = aws.as_ref().map(|aws| Session::new(aws, root.is_live(), deadline)).transpose()?;
+    let bytes = Client::signing(proxy.as_ref(), session, deadline).read("the Config", config_url, MAX_CONFIG_BYTES)?;
     let found = Sha256::of(&bytes);
     ensure!(
         found == *sha256,
@@ -56,20 +61,34 @@ fn fetch_spilled(Spilled { config_url, sha256, proxy, .. }: &Spilled, deadline: 
     Ok(bytes)
 }
 
-pub fn plan_of(root: &Root, facts_file: Option<&Path>, config: &Config) -> anyhow::Result<Plan> {
+pub fn plan_of(root: &Root, facts_file: Option<&Path>, mut config: Config, deadline: Deadline) -> anyhow::Result<Plan> {
     ensure!(config.join.is_some(), "the Config has no `join`, so it is only a preview");
-    let facts = match facts_file {
+    let mut facts = match facts_file {
         Some(path) => {
             let read = || anyhow::Ok(serde_json::from_slice(&fs::read(path)?)?);
             read().with_context(|| format!("cannot read facts from {}", path.display()))?
         }
         None => facts::measure(root, config.requires.containerd_at_least.is_some())?,
     };
+    ask_aws(root, &mut config, &mut facts, deadline)?;
     if root.is_live() && config.kubelet.node_name == NodeName::InstanceId && facts.instance_id.is_none() {
         log::warning("cloud-init recorded no instance id, so the Node is named after the host");
     }
     if root.is_live() && !config.kubelet.by_machine_type.is_empty() && facts.machine_type.is_none() {
         log::warning("this machine's type is not known, so the kubelet gets the settings of the group's smallest");
     }
-    plan::plan(config, &facts)
+    plan::plan(&config, &facts)
+}
+
+fn ask_aws(root: &Root, config: &mut Config, facts: &mut HostFacts, deadline: Deadline) -> anyhow::Result<()> {
+    let Some(aws) = &config.aws else { return Ok(()) };
+    if !root.is_live() {
+        for parameter in config.parameters() {
+            log::info(format!("--root puts no secret into an image; {parameter} is left to the apply at boot"));
+        }
+        return Ok(());
+    }
+    let (session, client) = (Session::new(aws, true, deadline)?, Client::new(config.proxy.as_ref(), deadline)?);
+    Instance::complete(facts, config, &session, &client, deadline)?;
+    config.fill_parameters(|name| aws::parameter(&session, &client, name))
 }

@@ -6,6 +6,7 @@ mod hugepages;
 mod input;
 mod pull;
 mod retry;
+mod token;
 mod verify;
 
 use crate::config::Hugepages;
@@ -59,6 +60,8 @@ enum Command {
     Doctor(doctor::Options),
     /// Print this host's facts, for `--facts` here or in `cloudup show`
     Facts,
+    /// Print an EKS token, as the kubelet asks for it
+    Token(token::Options),
     /// Internal: what nodeup-images.service runs
     #[command(hide = true)]
     Pull(pull::Options),
@@ -79,6 +82,7 @@ pub fn run() -> ExitCode {
         Command::Verify => verify::run(&root, common.output),
         Command::Doctor(options) => doctor::run(&root, &options, common.output),
         Command::Facts => Output::Json.print(&facts::measure(&root, true)?, []).map(|()| ExitCode::SUCCESS),
+        Command::Token(options) => token::run(&root, &options),
         Command::Hugepages { pools } => hugepages::run(&root, &pools),
         Command::Pull(options) => pull::run(&root, &options),
     });

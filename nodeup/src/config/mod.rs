@@ -1,11 +1,14 @@
 //! The wire format between `cloudup` and `nodeup`: one instance group's whole node configuration.
 
 mod asset;
+mod aws;
 mod digest;
 mod file;
 mod hugepages;
+mod join;
 mod kernel;
 mod network;
+mod parameters;
 mod path;
 mod platform;
 mod software;
@@ -13,9 +16,11 @@ pub(crate) mod text;
 mod unit;
 
 pub use asset::{Asset, AssetName, Install};
+pub use aws::{Aws, Parameter, S3Object, UNRESERVED};
 pub use digest::{Hashing, Sha256};
 pub use file::{Content, File};
 pub use hugepages::{Amount, Hugepages, PageSize};
+pub use join::{Credential, Join};
 pub use kernel::{Kernel, Sysctl};
 pub use network::{HttpUrl, Proxy};
 pub use path::{Mode, NodePath};
@@ -53,6 +58,8 @@ pub struct Config {
     pub kernel: Kernel,
     #[serde(default, skip_serializing_if = "is_default")]
     pub proxy: Option<Proxy>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub aws: Option<Aws>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub software: Vec<Software>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -115,16 +122,9 @@ pub enum NodeName {
     #[default]
     Hostname,
     InstanceId,
+    /// EC2's, which is the name that EKS knows a node by.
+    PrivateDnsName,
     Fixed(String),
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct Join {
-    pub api_server: HttpUrl,
-    /// PEM.
-    pub ca_cert: String,
-    pub bootstrap_token: String,
 }
 
 impl Config {
@@ -132,10 +132,19 @@ impl Config {
         self.assets.iter().find(|asset| asset.name == name)
     }
 
+    pub fn eks_cluster(&self) -> Option<&str> {
+        self.join.as_ref()?.eks_cluster()
+    }
+
+    /// A placeholder is none.
     pub fn holds_secret(&self) -> bool {
-        self.join.is_some()
-            || self.containerd.secret
-            || self.files.iter().any(|file| file.secret)
+        let is_literal = |text: &str| Parameter::in_placeholder(text).is_none();
+        let mut logins = self.containerd_config.lines().filter_map(|line| line.split_once("password = "));
+        let has_only_placeholders =
+            logins.clone().next().is_some() && logins.all(|(_, text)| !is_literal(text.trim_matches('"')));
+        matches!(&self.join, Some(Join { credential: Credential::BootstrapToken(token), .. }) if is_literal(token))
+            || (self.containerd.secret && !has_only_placeholders)
+            || self.files.iter().any(|file| file.secret && is_literal(&String::from_utf8_lossy(&file.content.0)))
             || self.units.iter().any(|unit| unit.secret)
     }
 }

@@ -1,5 +1,6 @@
 use super::{Distribution, HostFacts, RESOLVED_UPSTREAMS};
 use crate::apply::images_programs;
+use crate::aws::Instance;
 use crate::config::{AssetName, NodePath, Os, Version};
 use crate::host::{Root, command, memory};
 use crate::plan::paths;
@@ -43,6 +44,9 @@ pub fn measure(root: &Root, ask_containerd: bool) -> anyhow::Result<HostFacts> {
         facts.cgroup_version = Some(if read("/sys/fs/cgroup/cgroup.controllers").is_some() { 2 } else { 1 });
         facts.containerd_version =
             programs.get(&AssetName::Containerd).filter(|_| ask_containerd).and_then(|program| version_of(program));
+        if let Some(instance) = Instance::remembered() {
+            instance.add_to(&mut facts);
+        }
     }
     Ok(facts)
 }

@@ -8,6 +8,7 @@ pub(crate) use measure::measure;
 use crate::config::{Arch, AssetName, Family, NodePath, Os, PageSize, Version};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
+use std::net::IpAddr;
 
 /// Where systemd-resolved lists the real name servers.
 pub const RESOLVED_UPSTREAMS: &str = "/run/systemd/resolve/resolv.conf";
@@ -30,6 +31,10 @@ pub struct HostFacts {
     pub hostname: Option<String>,
     /// The cloud's name for the machine, as cloud-init recorded it.
     pub instance_id: Option<String>,
+    /// Known on EKS, as are the next two.
+    pub zone: Option<String>,
+    pub private_dns_name: Option<String>,
+    pub address: Option<IpAddr>,
     pub distribution: Option<Distribution>,
     pub kernel_release: Option<String>,
     pub cgroup_version: Option<u8>,

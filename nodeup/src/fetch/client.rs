@@ -1,7 +1,9 @@
 use super::download::{Download, Wanted};
-use super::fault::WrongBytes;
+use super::fault::{Fault, WrongBytes};
 use super::http::{self, Http};
 use super::sources::Sources;
+use crate::aws::sigv4::Headers;
+use crate::aws::{S3, Session};
 use crate::config::{HttpUrl, Proxy};
 use crate::deadline::Deadline;
 use crate::log;
@@ -19,7 +21,16 @@ pub struct Client {
 impl Client {
     /// Without the Config's proxy, the environment's applies.
     pub fn new(proxy: Option<&Proxy>, deadline: Deadline) -> anyhow::Result<Self> {
-        Ok(Self { http: Arc::new(Http::new(proxy, deadline)), deadline, tell: |message| log::info(message) })
+        Ok(Self::signing(proxy, None, deadline))
+    }
+
+    /// One that signs its requests to the session's buckets.
+    pub fn signing(proxy: Option<&Proxy>, session: Option<Session>, deadline: Deadline) -> Self {
+        Self {
+            http: Arc::new(Http::new(proxy, session.map(S3::new), deadline)),
+            deadline,
+            tell: |message| log::info(message),
+        }
     }
 
     /// Sends word of each failed attempt there, and not to nodeup's log.
@@ -39,6 +50,31 @@ impl Client {
             download.read_to_end(&mut bytes)?;
             Ok(bytes)
         })
+    }
+
+    /// The status and text of the first answer that is no passing fault, by its status or by `may_pass`.
+    pub fn post(
+        &self,
+        what: &str,
+        url: &HttpUrl,
+        headers: &dyn Fn() -> anyhow::Result<Headers>,
+        body: &[u8],
+        may_pass: &dyn Fn(&str) -> bool,
+    ) -> anyhow::Result<(u16, String)> {
+        let mut sources = Sources::new(self, what, std::slice::from_ref(url));
+        while let Some(index) = sources.next() {
+            let answer = self.http.send(url, None, headers()?, Some(body));
+            let answer = answer.and_then(|mut answer| Ok((answer.status(), answer.body_mut().read_to_string()?)));
+            let fault = match answer {
+                Ok((status, text)) if status.is_server_error() || status == 429 || may_pass(&text) => {
+                    Fault::passing(format!("the server answered {status}"))
+                }
+                Ok((status, text)) => return Ok((status.as_u16(), text)),
+                Err(fault) => fault,
+            };
+            sources.blame(index, 0, fault);
+        }
+        Err(sources.into_error())
     }
 
     /// Stops every download of this client's at once and for good, from any thread.

@@ -1,5 +1,5 @@
-use super::{Plan, checkpoints, paths, program, sizing};
-use crate::config::{AssetName, Config, File, Join, NodeName, NodePath, POD_URL_HEADERS, Stage, Unit, UnitName};
+use super::{Plan, checkpoints, kubeconfig, paths, program, sizing};
+use crate::config::{AssetName, Config, File, NodeName, NodePath, POD_URL_HEADERS, Stage, Unit, UnitName};
 use crate::facts::HostFacts;
 use crate::template::Template;
 use serde_json::{Map, Value, json};
@@ -7,10 +7,14 @@ use serde_json::{Map, Value, json};
 static SERVICE: Template = Template::unit(include_str!("../../../templates/linux/kubelet.service.hbs"));
 
 pub fn add(plan: &mut Plan, config: &Config, facts: &HostFacts) -> anyhow::Result<()> {
-    let settings = sizing::kubelet_settings(&config.kubelet, facts);
+    let mut settings = sizing::kubelet_settings(&config.kubelet, facts);
+    if let (Some(_), Some(zone), Some(id)) = (config.eks_cluster(), &facts.zone, &facts.instance_id) {
+        settings.entry("providerID").or_insert(format!("aws:///{zone}/{id}").into());
+    }
     let name_override = match &config.kubelet.node_name {
         NodeName::Hostname => None,
         NodeName::InstanceId => facts.instance_id.as_ref(),
+        NodeName::PrivateDnsName => facts.private_dns_name.as_ref(),
         NodeName::Fixed(name) => Some(name),
     };
     let has_headers = settings.contains_key(POD_URL_HEADERS);
@@ -18,18 +22,18 @@ pub fn add(plan: &mut Plan, config: &Config, facts: &HostFacts) -> anyhow::Resul
 
     let service = SERVICE.render(&json!({
         "program": program(config, AssetName::Kubelet),
-        "flags": flags(config, name_override),
+        "flags": flags(config, facts, name_override),
         "environment": config.proxy.as_ref().map(|_| paths::PROXY_ENVIRONMENT),
         "swapOff": !is_off("failSwapOn"),
     }))?;
     plan.add_unit(Unit::enabled(UnitName::kubelet(), Stage::Kubelet, service))?;
-    plan.files.push(input(paths::KUBELET_CONFIG, format!("{:#}\n", json!(settings))).secret_if(has_headers));
+    let file = File::new(NodePath::fixed(paths::KUBELET_CONFIG), format!("{:#}\n", json!(settings)));
+    plan.files.push(file.secret_if(has_headers).read_by(UnitName::kubelet()));
     plan.checkpoints = checkpoints::of(config, &settings, facts)?;
     plan.probes.kubelet_health = health_url(&settings);
 
     if let Some(join) = &config.join {
-        plan.files.push(input(paths::CLUSTER_CA, join.ca_cert.clone()));
-        plan.files.push(input(paths::BOOTSTRAP_KUBECONFIG, bootstrap_kubeconfig(join)).secret_if(true));
+        plan.files.extend(kubeconfig::files(config, join).into_iter().map(|file| file.read_by(UnitName::kubelet())));
         let name = name_override.or(facts.hostname.as_ref()).filter(|_| !is_off("registerNode"));
         let server = join.api_server.as_str().trim_end_matches('/');
         plan.probes.node = name.map(|name| format!("{server}/api/v1/nodes/{}", name.to_ascii_lowercase()));
@@ -37,19 +41,15 @@ pub fn add(plan: &mut Plan, config: &Config, facts: &HostFacts) -> anyhow::Resul
     Ok(())
 }
 
-fn input(path: &'static str, content: String) -> File {
-    File::new(NodePath::fixed(path), content).read_by(UnitName::kubelet())
-}
-
-fn flags(config: &Config, name_override: Option<&String>) -> Vec<String> {
-    let mut flags = vec![
-        format!("--config={}", paths::KUBELET_CONFIG),
-        format!("--bootstrap-kubeconfig={}", paths::BOOTSTRAP_KUBECONFIG),
-        format!("--kubeconfig={}", paths::KUBECONFIG),
-    ];
+fn flags(config: &Config, facts: &HostFacts, name_override: Option<&String>) -> Vec<String> {
+    let mut flags = [vec![format!("--config={}", paths::KUBELET_CONFIG)], kubeconfig::flags(config)].concat();
+    let mut named = config.kubelet.flags.clone();
+    named.extend(
+        facts.address.filter(|_| config.eks_cluster().is_some()).map(|address| ("node-ip".into(), address.to_string())),
+    );
     flags.extend(name_override.map(|name| format!("--hostname-override={name}")));
     flags.extend(config.kubelet.labels.iter().map(|(key, value)| format!("--node-labels={key}={value}")));
-    flags.extend(config.kubelet.flags.iter().map(|(name, value)| format!("--{name}={value}")));
+    flags.extend(named.iter().map(|(name, value)| format!("--{name}={value}")));
     flags
 }
 
@@ -61,16 +61,4 @@ fn health_url(settings: &Map<String, Value>) -> Option<String> {
         Some(v4) => v4.into(),
     };
     (port != 0).then(|| format!("http://{host}:{port}/healthz"))
-}
-
-fn bootstrap_kubeconfig(join: &Join) -> String {
-    let kubeconfig = json!({
-        "apiVersion": "v1",
-        "kind": "Config",
-        "clusters": [{"name": "cluster", "cluster": {"server": join.api_server, "certificate-authority": paths::CLUSTER_CA}}],
-        "users": [{"name": "bootstrap", "user": {"token": join.bootstrap_token}}],
-        "contexts": [{"name": "bootstrap", "context": {"cluster": "cluster", "user": "bootstrap"}}],
-        "current-context": "bootstrap",
-    });
-    format!("{kubeconfig:#}\n")
 }

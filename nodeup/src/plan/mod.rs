@@ -3,15 +3,17 @@
 mod checkpoints;
 mod containerd;
 mod hugepages;
+mod kubeconfig;
 mod kubelet;
 pub mod paths;
 mod requirements;
 pub mod sizing;
 mod software;
 
+pub use kubeconfig::TokenSettings;
 pub use software::Installation;
 
-use crate::config::{Asset, AssetName, Config, File, Kernel, NodePath, Proxy, Sha256, Stage, Unit, UnitName};
+use crate::config::{Asset, AssetName, Aws, Config, File, Kernel, NodePath, Proxy, Sha256, Stage, Unit, UnitName};
 use crate::facts::HostFacts;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -29,6 +31,7 @@ pub struct Plan {
     /// In the order that they start.
     pub units: Vec<(Stage, UnitName)>,
     pub proxy: Option<Proxy>,
+    pub aws: Option<Aws>,
     /// Files of the kubelet's own, which must go when their digest changes.
     pub checkpoints: BTreeMap<NodePath, Sha256>,
     pub probes: Probes,
@@ -54,6 +57,7 @@ pub fn plan(config: &Config, facts: &HostFacts) -> anyhow::Result<Plan> {
         installations: config.software.iter().map(|wanted| software::plan(wanted, facts)).collect::<Result<_, _>>()?,
         kernel: config.kernel.clone(),
         proxy: config.proxy.clone(),
+        aws: config.aws.clone(),
         ..Plan::default()
     };
     plan.add_kernel_files();

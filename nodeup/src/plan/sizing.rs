@@ -14,14 +14,8 @@ pub fn kubelet_settings(kubelet: &Kubelet, facts: &HostFacts) -> Map<String, Val
     if let Some(resolv_conf) = &facts.resolv_conf {
         settings.entry("resolvConf").or_insert_with(|| resolv_conf.as_str().into());
     }
-    for (key, value) in
-        facts.machine_type.as_ref().and_then(|name| kubelet.by_machine_type.get(name)).into_iter().flatten()
-    {
-        match (settings.entry(key).or_insert(Value::Null), value.clone()) {
-            (Value::Object(base), Value::Object(more)) => base.extend(more),
-            (base, value) => *base = value,
-        }
-    }
+    let of_type = facts.machine_type.as_ref().and_then(|name| kubelet.by_machine_type.get(name));
+    overlay(&mut settings, of_type.cloned().unwrap_or_default());
     if kubelet.reserves_by_size {
         let pods = max_pods(&settings);
         if let Value::Object(reserved) = settings.entry("kubeReserved").or_insert(json!({})) {
@@ -32,6 +26,16 @@ pub fn kubelet_settings(kubelet: &Kubelet, facts: &HostFacts) -> Map<String, Val
         }
     }
     settings
+}
+
+/// Maps merge by key, and the rest is replaced.
+pub fn overlay(settings: &mut Map<String, Value>, more: impl IntoIterator<Item = (String, Value)>) {
+    for (key, value) in more {
+        match (settings.entry(key).or_insert(Value::Null), value) {
+            (Value::Object(base), Value::Object(more)) => base.extend(more),
+            (base, value) => *base = value,
+        }
+    }
 }
 
 /// The kubelet takes 0 for unset.

@@ -4,6 +4,7 @@
 //! `tests/lab/provision` builds what it runs. Every server stops when its handle is dropped.
 
 mod apt;
+pub mod cloud;
 mod command;
 mod control_plane;
 mod daemon;

@@ -136,8 +136,11 @@ impl Usual<'_> {
                 ),
             )
         };
-        let parsed: Vec<_> =
-            if urls.is_empty() { vec![self.remapped()] } else { urls.iter().map(network::url).collect() };
+        let parsed: Vec<_> = if urls.is_empty() {
+            vec![self.remapped()]
+        } else {
+            urls.iter().map(|url| self.scope.cluster.store.asset_url(url)).collect()
+        };
         let stated = sum.parse("invalid-checksum", "a SHA-256 checksum");
         let Some(parsed) = parsed.into_iter().collect::<Option<Vec<_>>>() else {
             (!sum.is_set()).then(report_missing);

@@ -2,9 +2,9 @@
 
 use crate::resolve::network::http_url;
 use crate::source::View;
-use nodeup::config::{Arch, Asset, AssetName, HttpUrl, Sha256};
+use nodeup::config::{Arch, Asset, AssetName, HttpUrl, S3Object, Sha256, made_of};
 use std::cell::RefCell;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;
 use std::rc::Rc;
 
@@ -24,27 +24,52 @@ pub struct Store<'a> {
     files: RefCell<HashMap<(AssetName, PathBuf), Rc<StoredFile>>>,
     /// Only for a bundle.
     gathered: Option<RefCell<Gathered>>,
+    is_aws: bool,
+    /// Those that the spec names by `s3://`.
+    buckets: RefCell<BTreeSet<String>>,
 }
 
 impl<'a> Store<'a> {
-    pub fn new(spec: &View<'a>) -> Self {
+    pub fn new(spec: &View<'a>, is_aws: bool) -> Self {
         let own = spec.at("nodeup.store");
         own.check("invalid-url", "a store's address", base_url);
-        Self { location: own.if_set().unwrap_or(spec.key("configBase")), files: RefCell::default(), gathered: None }
+        Self {
+            location: own.if_set().unwrap_or(spec.key("configBase")),
+            files: RefCell::default(),
+            gathered: None,
+            is_aws,
+            buckets: RefCell::default(),
+        }
     }
 
     /// Where nodes will find a file. `Err` has advice.
     pub fn url_of(&self, path: &str) -> Result<HttpUrl, String> {
         let advice = |_| "set nodeup.store to the https:// or s3:// address that you will upload store/ to".to_owned();
         let location = self.location.word().unwrap_or_default();
-        if location.starts_with("s3://") {
-            self.location.warn(
-                "unsigned-store",
-                "nodes fetch from this bucket over HTTPS, without credentials",
-                "allow that by a bucket policy for your VPC endpoint only, or give an https:// nodeup.store",
-            );
-        }
+        self.note_bucket(&self.location);
         http_url(&format!("{}/{path}", base_url(location).map_err(advice)?))
+    }
+
+    /// An asset's URL, which may be an `s3://` one.
+    pub fn asset_url(&self, field: &View) -> Option<HttpUrl> {
+        self.note_bucket(field);
+        field.check("invalid-url", "a URL", |text| http_url(&by_https(text)?))
+    }
+
+    fn note_bucket(&self, field: &View) {
+        match field.word().and_then(|text| text.strip_prefix("s3://")?.split('/').next()) {
+            Some(bucket) if self.is_aws => drop(self.buckets.borrow_mut().insert(bucket.into())),
+            Some(_) => field.warn(
+                "unsigned-store",
+                "off AWS, nodes fetch from this bucket over HTTPS without credentials",
+                "set `cloudProvider: aws`, or let the bucket's policy allow that",
+            ),
+            None => {}
+        }
+    }
+
+    pub fn buckets(&self) -> BTreeSet<String> {
+        self.buckets.borrow().clone()
     }
 
     /// Takes in the local file that `view` names.
@@ -113,14 +138,16 @@ impl StoredFile {
     }
 }
 
+fn by_https(location: &str) -> Result<String, String> {
+    match location.strip_prefix("s3://").map(|rest| rest.split_once('/').unwrap_or((rest, ""))) {
+        Some((bucket, key)) if made_of(bucket, ".-_") => Ok(S3Object::url(bucket, key)),
+        Some(_) => Err("write s3://bucket/path, with the bucket's name alone".into()),
+        None => Ok(location.into()),
+    }
+}
+
 fn base_url(location: &str) -> Result<String, String> {
-    let location = location.trim_end_matches('/');
-    let url = match location.strip_prefix("s3://").map(|rest| rest.split_once('/').unwrap_or((rest, ""))) {
-        // A dot in a bucket's name does not match the wildcard of S3's certificate.
-        Some((bucket, prefix)) if bucket.contains('.') => format!("https://s3.amazonaws.com/{bucket}/{prefix}"),
-        Some((bucket, prefix)) => format!("https://{bucket}.s3.amazonaws.com/{prefix}"),
-        None => location.into(),
-    };
+    let url = by_https(location.trim_end_matches('/'))?;
     let url = http_url(url.trim_end_matches('/')).ok().filter(|url| !url.as_str().contains('?'));
     url.map(|url| url.to_string())
         .ok_or_else(|| "write s3://bucket/prefix, or an http(s):// URL without a query".into())

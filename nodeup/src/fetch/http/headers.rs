@@ -1,4 +1,4 @@
-//! The one place where a request's headers are made: anew for each attempt, range and redirect hop.
+//! A request's headers, made anew for each attempt, range and redirect hop.
 
 use super::route::Route;
 use crate::config::HttpUrl;

@@ -2,6 +2,7 @@
 
 mod agents;
 mod answer;
+mod bucket;
 mod forward;
 mod headers;
 mod route;
@@ -11,6 +12,8 @@ pub use answer::{Answer, Body, Version};
 pub use headers::Span;
 
 use super::fault::Fault;
+use crate::aws::S3;
+use crate::aws::sigv4::Headers;
 use crate::config::{HttpUrl, Proxy};
 use crate::deadline::Deadline;
 use agents::Agents;
@@ -18,6 +21,7 @@ use route::{Route, Router};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
+use ureq::RequestBuilder;
 use ureq::http::Response;
 
 /// How often a waiting thread looks whether it must stop.
@@ -36,14 +40,15 @@ pub struct Request {
 pub struct Http {
     router: Router,
     agents: Agents,
+    s3: Option<S3>,
     deadline: Deadline,
     is_shut: AtomicBool,
 }
 
 impl Http {
-    pub fn new(proxy: Option<&Proxy>, deadline: Deadline) -> Self {
+    pub fn new(proxy: Option<&Proxy>, s3: Option<S3>, deadline: Deadline) -> Self {
         let router = proxy.map_or_else(|| Router::from_environment(|name| std::env::var(name).ok()), Router::from);
-        Self { router, agents: Agents::default(), deadline, is_shut: AtomicBool::new(false) }
+        Self { router, agents: Agents::default(), s3, deadline, is_shut: AtomicBool::new(false) }
     }
 
     /// Breaks every connection. True the first time.
@@ -78,7 +83,10 @@ impl Http {
         let mut url = request.url.clone();
         for _ in 0..=MAX_REDIRECTS {
             let start = Instant::now();
-            let response = self.send(&url, request.span)?;
+            let response = match self.s3.as_ref().and_then(|s3| Some((s3, s3.object_at(&url)?))) {
+                Some((s3, object)) => self.get_object(s3, &object, &url, request.span)?,
+                None => self.send(&url, request.span, Headers::new(), None)?,
+            };
             if !matches!(response.status().as_u16(), 301..=303 | 307 | 308) {
                 return Answer::new(url, request.span, response, start.elapsed());
             }
@@ -92,17 +100,25 @@ impl Http {
         Err(Fault::lasting(format!("it has over {MAX_REDIRECTS} redirects")))
     }
 
-    fn send(&self, url: &HttpUrl, span: Option<Span>) -> Result<Response<ureq::Body>, Fault> {
+    /// With a body it is a POST.
+    pub fn send(
+        &self,
+        url: &HttpUrl,
+        span: Option<Span>,
+        more: Headers,
+        body: Option<&[u8]>,
+    ) -> Result<Response<ureq::Body>, Fault> {
         let route = self.router.route(url)?;
         let target = match &route {
             Route::Forward(proxy) => forward::target(proxy, url),
             Route::Direct | Route::Tunnel(_) => format!("{}{}", url.origin(), url.path_and_query()),
         };
-        let mut request = self.agents.get(&route, url)?.get(target);
-        for (name, value) in headers::of(url, span, &route) {
-            request = request.header(name, value);
-        }
-        let response = request.config().timeout_global(self.deadline.left()).build().call();
+        let (agent, headers) = (self.agents.get(&route, url)?, headers::of(url, span, &route).into_iter().chain(more));
+        let limit = self.deadline.left();
+        let response = match body {
+            None => with_headers(agent.get(target), headers).config().timeout_global(limit).build().call(),
+            Some(body) => with_headers(agent.post(target), headers).config().timeout_global(limit).build().send(body),
+        };
         response.map_err(Fault::from).map_err(|fault| match &route {
             Route::Direct => fault,
             Route::Forward(proxy) | Route::Tunnel(proxy) => {
@@ -110,4 +126,11 @@ impl Http {
             }
         })
     }
+}
+
+fn with_headers<B>(
+    request: RequestBuilder<B>,
+    headers: impl Iterator<Item = (&'static str, String)>,
+) -> RequestBuilder<B> {
+    headers.fold(request, |request, (name, value)| request.header(name, value))
 }

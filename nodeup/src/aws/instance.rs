@@ -1,0 +1,84 @@
+//! What EC2 knows of this machine. It is asked once in a boot, so that an apply with nothing to do needs no network.
+
+use super::{Session, private_dns_name};
+use crate::config::{Config, Mode, NodeName};
+use crate::deadline::Deadline;
+use crate::facts::HostFacts;
+use crate::fetch::Client;
+use crate::host::files;
+use anyhow::Context;
+use serde::{Deserialize, Serialize};
+use std::net::IpAddr;
+use std::path::Path;
+use std::time::Duration;
+
+const REMEMBERED: &str = "/run/nodeup/instance.json";
+const NAME_PATIENCE: Duration = Duration::from_secs(180);
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Instance {
+    id: String,
+    machine_type: String,
+    zone: String,
+    address: IpAddr,
+    private_dns_name: Option<String>,
+}
+
+impl Instance {
+    pub fn remembered() -> Option<Self> {
+        serde_json::from_slice(&std::fs::read(REMEMBERED).ok()?).ok()
+    }
+
+    /// Asks EC2 if `config` needs what `facts` lacks.
+    pub fn complete(
+        facts: &mut HostFacts,
+        config: &Config,
+        session: &Session,
+        client: &Client,
+        deadline: Deadline,
+    ) -> anyhow::Result<()> {
+        let needs_name = config.kubelet.node_name == NodeName::PrivateDnsName;
+        let lacks = (config.eks_cluster().is_some() && facts.zone.is_none())
+            || (needs_name && facts.private_dns_name.is_none())
+            || (!config.kubelet.by_machine_type.is_empty() && facts.machine_type.is_none());
+        if !lacks {
+            return Ok(());
+        }
+        let metadata = session.metadata()?;
+        let wants_ipv6 = config.kubelet.flags.get("node-ip").is_some_and(|address| address == "::");
+        let address = match metadata.get_if_present("local-ipv4")?.filter(|_| !wants_ipv6) {
+            Some(address) => address,
+            None => metadata.get(&format!("network/interfaces/macs/{}/ipv6s", metadata.get("mac")?))?,
+        };
+        let id = metadata.get("instance-id")?;
+        // The metadata's own host name follows the VPC's DHCP options, and EKS does not.
+        let name = || {
+            let named = deadline
+                .within(NAME_PATIENCE)
+                .poll(Duration::from_secs(5), || private_dns_name(session, client, &id).transpose());
+            named.context("EC2 gives this instance no private DNS name; turn the VPC's DNS hostnames on")?
+        };
+        let instance = Self {
+            machine_type: metadata.get("instance-type")?,
+            zone: metadata.get("placement/availability-zone")?,
+            address: address
+                .lines()
+                .next()
+                .unwrap_or_default()
+                .parse()
+                .context("the instance's address is malformed")?,
+            private_dns_name: needs_name.then(name).transpose()?,
+            id,
+        };
+        // Without it, the next run only asks again.
+        let _ = files::write(Path::new(REMEMBERED), Mode::PUBLIC, &serde_json::to_vec(&instance)?);
+        instance.add_to(facts);
+        Ok(())
+    }
+
+    pub fn add_to(self, facts: &mut HostFacts) {
+        (facts.instance_id, facts.machine_type, facts.zone) = (Some(self.id), Some(self.machine_type), Some(self.zone));
+        (facts.address, facts.private_dns_name) = (Some(self.address), self.private_dns_name);
+    }
+}

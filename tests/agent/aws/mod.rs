@@ -1,0 +1,5 @@
+//! The node's side of AWS, against an imitation on loopback.
+
+mod calls;
+mod signatures;
+mod store;
