@@ -4,6 +4,7 @@
 mod checklist;
 mod day_two;
 mod doctor;
+mod eks;
 mod fresh;
 mod lived_in;
 mod node;

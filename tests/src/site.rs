@@ -21,11 +21,11 @@ pub struct Rendered {
 
 impl Site {
     pub fn start(lab: &Lab, containerd: &Containerd) -> Result<Self> {
-        let site = Self {
-            control_plane: ControlPlane::start(lab)?,
-            files: FileServer::start(lab)?,
-            folder: lab.scratch("specs")?,
-        };
+        Self::around(ControlPlane::start(lab)?, lab, containerd)
+    }
+
+    pub fn around(control_plane: ControlPlane, lab: &Lab, containerd: &Containerd) -> Result<Self> {
+        let site = Self { control_plane, files: FileServer::start(lab)?, folder: lab.scratch("specs")? };
         let asset = |name: &str, path: &Path| {
             anyhow::Ok(
                 json!({"linux/amd64": {"url": site.files.mount(name, path), "sha256": site.files.sha256(name)?}}),

@@ -57,7 +57,7 @@ impl Metadata {
 }
 
 fn may_pass(fault: &ureq::Error) -> bool {
-    !matches!(fault, ureq::Error::StatusCode(..429 | 430..500))
+    !matches!(fault, ureq::Error::StatusCode(status @ ..500) if *status != 429)
 }
 
 fn patiently<T>(deadline: Deadline, attempt: impl Fn() -> Result<T, ureq::Error>) -> Result<T, ureq::Error> {

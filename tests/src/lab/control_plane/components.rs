@@ -49,7 +49,7 @@ pub fn etcd(lab: &Lab, dir: &Path, endpoint: Endpoint) -> Result<Daemon> {
     start(lab, dir, "etcd", &args)
 }
 
-pub fn api_server(lab: &Lab, dir: &Path, etcd: Endpoint, endpoint: Endpoint) -> Result<Daemon> {
+pub fn api_server(lab: &Lab, dir: &Path, etcd: Endpoint, endpoint: Endpoint, more: &[&str]) -> Result<Daemon> {
     let args = [
         &format!("--etcd-servers=http://{}", etcd.host_address()),
         &format!("--secure-port={}", endpoint.port),
@@ -71,7 +71,7 @@ pub fn api_server(lab: &Lab, dir: &Path, etcd: Endpoint, endpoint: Endpoint) -> 
         "--service-account-issuer=https://lab.invalid",
         "--service-cluster-ip-range=10.96.0.0/16",
     ];
-    start(lab, dir, "kube-apiserver", &args)
+    start(lab, dir, "kube-apiserver", &[&args, more].concat())
 }
 
 pub fn controller_manager(lab: &Lab, dir: &Path) -> Result<Daemon> {

@@ -35,6 +35,10 @@ pub struct ControlPlane {
 impl ControlPlane {
     /// Returns once nodes can join and pods can be created.
     pub fn start(lab: &Lab) -> Result<Self> {
+        Self::with_api_server_flags(lab, &[])
+    }
+
+    pub fn with_api_server_flags(lab: &Lab, flags: &[&str]) -> Result<Self> {
         let dir = lab.work_dir("control-plane")?;
         let (storage, endpoint) = (Endpoint::unused()?, Endpoint::unused()?);
         let mut this = Self {
@@ -47,7 +51,7 @@ impl ControlPlane {
         };
 
         let etcd = components::etcd(lab, &this.dir, storage)?;
-        let api_server = components::api_server(lab, &this.dir, storage, endpoint)?;
+        let api_server = components::api_server(lab, &this.dir, storage, endpoint, flags)?;
         api_server.retry("the API server", START_TIMEOUT, || {
             etcd.ensure_running()?;
             this.kubectl(&["get", "--raw", "/readyz"])
