@@ -23,6 +23,10 @@ impl Template {
         Self::new(source, shell_word)
     }
 
+    pub const fn powershell(source: &'static str) -> Self {
+        Self::new(source, powershell_string)
+    }
+
     pub const fn unit(source: &'static str) -> Self {
         Self::new(source, unit_word)
     }
@@ -44,6 +48,16 @@ const PLAIN: &str = "/.,:=_-+@";
 
 pub fn shell_word(text: &str) -> String {
     if made_of(text, PLAIN) { text.into() } else { format!("'{}'", text.replace('\'', r"'\''")) }
+}
+
+/// PowerShell also takes typographic quotes for quotes, and EC2Launch ends the script at a `</powershell>`.
+pub fn powershell_string(text: &str) -> String {
+    let piece = |c: char| match c {
+        '\'' => "''".into(),
+        ' '..='~' if c != '<' => c.to_string(),
+        _ => c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("'+[char]{unit}+'")).collect(),
+    };
+    format!("('{}')", text.chars().map(piece).collect::<String>())
 }
 
 /// One argument of an `Exec…=` line, by systemd.syntax(7) and systemd.service(5).

@@ -1,6 +1,6 @@
 //! Finds the Config in whatever it was wrapped in: gzip, base64, MIME and the bootstrap script.
 
-use crate::config::{Aws, Config, FORMAT_VERSION, HttpUrl, Proxy, Sha256, is_default, read_versioned};
+use crate::config::{Aws, Config, FORMAT_VERSION, HttpUrl, Os, Proxy, Sha256, is_default, read_versioned};
 use anyhow::{Context, bail, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize, de::IgnoredAny};
@@ -24,6 +24,8 @@ pub struct Spilled {
     pub format_version: u32,
     pub config_url: HttpUrl,
     pub sha256: Sha256,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub os: Os,
     #[serde(default, skip_serializing_if = "is_default")]
     pub proxy: Option<Proxy>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -77,13 +79,20 @@ fn from_base64(text: &[u8]) -> Option<Vec<u8>> {
     BASE64_STANDARD.decode(digits).ok().filter(|decoded| !decoded.is_empty())
 }
 
+/// What comes before a bootstrap script's payload, the payload, and what comes after. In a shell's script it is a
+/// here-document, and in PowerShell's a here-string.
+pub fn split_script(script: &str) -> Option<[&str; 3]> {
+    let forms = [(format!("<<'{MARKER}'\n"), format!("\n{MARKER}")), (format!("${MARKER} = @'\n"), "\n'@".into())];
+    forms.iter().find_map(|(start, end)| {
+        let (before, rest) = script.split_once(start)?;
+        rest.split_once(end).map(|(payload, after)| [before, payload, after])
+    })
+}
+
 /// The payload of a script, alone or as a MIME part. Tools that wrap our script may put their part in base64.
 fn here_document(text: &[u8]) -> Option<Vec<u8>> {
     let text = String::from_utf8_lossy(text).replace("\r\n", "\n");
-    let payload = |script: &str| {
-        let (_, rest) = script.split_once(&format!("<<'{MARKER}'\n"))?;
-        Some(rest.split_once(&format!("\n{MARKER}"))?.0.as_bytes().to_vec())
-    };
+    let payload = |script: &str| Some(split_script(script)?[1].as_bytes().to_vec());
     let mut bodies = text.split("\n--").filter_map(|part| from_base64(part.split_once("\n\n")?.1.as_bytes()));
     payload(&text).or_else(|| bodies.find_map(|body| payload(&String::from_utf8_lossy(&body))))
 }

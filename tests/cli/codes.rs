@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use system_tests::programs::workspace;
 
 const SOURCES: [&str; 3] = ["cloudup/src", "cloudup/containerd-toml/src", "cloudup/kubelet-rules/src"];
-const ONE_WORD_CODES: [&str; 3] = ["internal", "skipped", "unsupported"];
+const ONE_WORD_CODES: [&str; 2] = ["internal", "skipped"];
 
 fn looks_like_code(text: &str) -> bool {
     let is_word = |word: &str| {

@@ -69,7 +69,10 @@ pub fn run(options: &Options, output: Output) -> anyhow::Result<ExitCode> {
     let matching: Vec<_> = node
         .files
         .iter()
-        .filter(|file| file.path.as_str() == wanted || file.path.as_str().ends_with(&format!("/{wanted}")))
+        .filter(|file| {
+            file.path.as_str() == wanted
+                || file.path.as_str().replace('\\', "/").ends_with(&format!("/{}", wanted.replace('\\', "/")))
+        })
         .collect();
     match matching[..] {
         [file] if file.encoding.is_some() && output == Output::Text => print(BASE64_STANDARD.decode(&file.content)?),

@@ -7,6 +7,7 @@ mod hosts_file;
 mod nvidia;
 mod outcome;
 mod registries;
+mod runhcs;
 mod runtime_spec;
 mod runtimes;
 
@@ -20,8 +21,7 @@ use crate::resolve::{Draft, Scope, image};
 use crate::source::View;
 use containerd_toml::Release;
 use document::{Document, Finished, images_path, runtime_path};
-use nodeup::config::{AssetName, Containerd, NodePath, Version};
-use nodeup::plan::paths;
+use nodeup::config::{AssetName, Containerd, Version};
 use toml_edit::Array;
 
 const SANDBOX_IMAGE: &str = "registry.k8s.io/pause:3.10.1";
@@ -52,19 +52,19 @@ pub fn resolve(scope: &Scope, assets: &Assets, kubelet: &Settings, draft: &mut D
     let uses_systemd = kubelet.text("cgroupDriver") == Some("systemd");
     add_basics(scope, &section, &mut document);
     runtimes::add(scope, uses_systemd, &mut document, draft);
-    let has_credentials = registries::add(&section, &mut document, draft);
+    let has_credentials = registries::add(scope, &mut document, draft);
 
     let replacement = section.key("configOverride");
     let finished = if replacement.word().is_some() {
         let finished = Finished::of_override(document.release, &replacement);
-        warn_of_shadowed(&section, &replacement, &finished, has_credentials);
+        warn_of_shadowed(scope, &replacement, &finished, has_credentials);
         finished
     } else {
         document.merge_users_toml(&section);
         document.finish()
     };
     if assets.downloads.iter().any(|asset| asset.name == AssetName::Cni) {
-        outcome::check_cni_folder(&section, &finished);
+        outcome::check_cni_folder(scope, &finished);
     }
     let settings = outcome::read(scope, version, uses_systemd, &finished, draft);
     draft.containerd_origins = finished.origins();
@@ -102,11 +102,11 @@ fn add_basics<'a>(scope: &Scope<'a>, section: &View<'a>, document: &mut Document
     // Otherwise containerd runs on, and looks healthy, when its CRI fails to load.
     document.set(&["required_plugins"], Array::from_iter(["io.containerd.grpc.v1.cri"]));
     document.set(&images_path(&["pinned_images", "sandbox"]), sandbox_image(scope, section));
-    document.set(&images_path(&["registry", "config_path"]), paths::REGISTRY_HOSTS);
+    document.set(&images_path(&["registry", "config_path"]), scope.layout().registry_hosts);
     // Upstream's default, which Debian's builds change.
-    document.set(&runtime_path(&["cni", "bin_dirs"]), Array::from_iter([paths::CNI_PLUGINS]));
+    document.set(&runtime_path(&["cni", "bin_dirs"]), Array::from_iter([scope.layout().cni_plugins]));
 
-    let path_in = |key: &str| section.key(key).filled().parse::<NodePath>("invalid-path", "a path");
+    let path_in = |key: &str| scope.path(&section.key(key));
     for key in ["root", "state"] {
         path_in(key).inspect(|path| document.set(&[key], path.as_str()));
     }
@@ -155,13 +155,17 @@ fn sandbox_image(scope: &Scope, section: &View) -> String {
     image::remap(&scope.cluster.spec.key("assets"), name)
 }
 
-fn warn_of_shadowed(section: &View, replacement: &View, finished: &Finished, has_credentials: bool) {
+fn warn_of_shadowed(scope: &Scope, replacement: &View, finished: &Finished, has_credentials: bool) {
+    let section = scope.both.key("containerd");
     let mut shadowed: Vec<_> = SHADOWED_BY_OVERRIDE.into_iter().filter(|key| section.key(key).is_set()).collect();
-    let reads_hosts = finished
-        .text(&images_path(&["registry", "config_path"]))
-        .is_some_and(|folders| folders.split(':').any(|folder| folder == paths::REGISTRY_HOSTS));
-    if !reads_hosts && ["registryMirrors", "registries"].iter().any(|key| !section.key(key).entries().is_empty()) {
-        shadowed.push("the registry mirrors and their TLS settings (its config_path is not /etc/containerd/certs.d)");
+    let mirrors = format!(
+        "the registry mirrors and their TLS settings (its config_path is not {})",
+        scope.layout().registry_hosts
+    );
+    if !outcome::reads_hosts(scope, finished)
+        && ["registryMirrors", "registries"].iter().any(|key| !section.key(key).entries().is_empty())
+    {
+        shadowed.push(&mirrors);
     }
     shadowed.extend(has_credentials.then_some("the registries' credentials"));
     if !shadowed.is_empty() {

@@ -1,16 +1,13 @@
 //! Reads back from the finished config.toml what the rest of the node depends on, since the user's TOML can change any of it.
 
-use super::SOCKET_PATH;
 use super::document::{Finished, images_path, runtime_path};
 use super::runtimes::RUNC_SHIM;
+use super::{SOCKET_PATH, runhcs};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::kubelet::is_ecr;
 use crate::resolve::{Draft, Scope, image};
-use crate::source::View;
 use nodeup::config::{Containerd, NodePath, Version};
-use nodeup::plan::paths;
 
-const DEFAULT_SOCKET: &str = "/run/containerd/containerd.sock";
 /// `sun_path` holds 108 bytes, and containerd adds `.ttrpc`.
 const MAX_SOCKET_BYTES: usize = 98;
 /// From here containerd pins the sandbox image, and honours the label by which nodeup does.
@@ -23,19 +20,22 @@ pub fn read(scope: &Scope, version: Version, uses_systemd: bool, finished: &Fini
         let span = finished.origin(path).unwrap_or(section.key("configOverride").key_span());
         section.report.add(Diagnostic::new(severity, code, message, help).at(span));
     };
-    let socket = finished
-        .text(&SOCKET_PATH)
-        .unwrap_or(DEFAULT_SOCKET)
-        .parse::<NodePath>()
-        .ok()
-        .filter(|path| path.as_str().len() <= MAX_SOCKET_BYTES);
+    let (layout, os) = (scope.layout(), scope.machine.os);
+    let socket = NodePath::try_from(finished.text(&SOCKET_PATH).unwrap_or(layout.containerd_socket).to_owned()).ok();
+    let socket = socket.filter(|path| {
+        if scope.is_windows() { path.is_pipe() } else { path.os() == os && path.as_str().len() <= MAX_SOCKET_BYTES }
+    });
     if socket.is_none() {
         report(
             Severity::Error,
             "invalid-path",
             &SOCKET_PATH,
             "containerd cannot listen at this address".into(),
-            "write a socket's absolute path, of up to 98 bytes and without unix://",
+            if scope.is_windows() {
+                r"write a pipe's name, as in \\.\pipe\containerd"
+            } else {
+                "write a socket's absolute path, of up to 98 bytes and without unix://"
+            },
         );
     }
     if finished.text(&["root"]).unwrap_or("/var/lib/containerd")
@@ -51,10 +51,8 @@ pub fn read(scope: &Scope, version: Version, uses_systemd: bool, finished: &Fini
     let is_override = section.key("configOverride").word().is_some();
     let hosts_path = images_path(&["registry", "config_path"]);
     if !is_override
-        && finished
-            .text(&hosts_path)
-            .is_none_or(|folders| !folders.split(':').any(|folder| folder == paths::REGISTRY_HOSTS))
-        && draft.files.iter().any(|file| file.path.is_within(paths::REGISTRY_HOSTS))
+        && !reads_hosts(scope, finished)
+        && draft.files.iter().any(|file| file.path.is_within(layout.registry_hosts))
     {
         report(
             Severity::Error,
@@ -64,13 +62,13 @@ pub fn read(scope: &Scope, version: Version, uses_systemd: bool, finished: &Fini
             "remove it, or remove the mirrors",
         );
     }
-    if !finished.built.findings.iter().any(|finding| finding.code == "containerd-toml-syntax") {
+    if !scope.is_windows() && !finished.built.findings.iter().any(|finding| finding.code == "containerd-toml-syntax") {
         check_cgroup_drivers(scope, version, uses_systemd, finished);
     }
     draft.handlers.extend(finished.built.keys(&runtime_path(&["containerd", "runtimes"])));
     // containerd 1.x drops its built-in runtime beside any in the file.
     if draft.handlers.is_empty() || version.major > 1 {
-        draft.handlers.insert("runc".into());
+        draft.handlers.insert(if scope.is_windows() { runhcs::PROCESS } else { "runc" }.into());
     }
     draft.requires.cgroup_v2 |= draft
         .handlers
@@ -96,23 +94,35 @@ pub fn read(scope: &Scope, version: Version, uses_systemd: bool, finished: &Fini
         );
     }
     Containerd {
-        socket: socket.unwrap_or(NodePath::fixed(DEFAULT_SOCKET)),
+        socket: socket.unwrap_or(NodePath::fixed(layout.containerd_socket)),
         secret: finished.built.has_secrets(),
-        sandbox_image,
+        // nodeup pulls images only on Linux.
+        sandbox_image: sandbox_image.filter(|_| !scope.is_windows()),
         pre_pull: section.key("prePull").items().iter().filter_map(image::read).collect(),
     }
 }
 
-pub fn check_cni_folder(section: &View, finished: &Finished) {
+pub fn reads_hosts(scope: &Scope, finished: &Finished) -> bool {
+    let folders = finished.text(&images_path(&["registry", "config_path"])).unwrap_or_default();
+    folders
+        .split(if scope.is_windows() { ';' } else { ':' })
+        .any(|folder| is_folder(scope, folder, scope.layout().registry_hosts))
+}
+
+fn is_folder(scope: &Scope, written: &str, ours: &str) -> bool {
+    NodePath::on(scope.machine.os, written).is_ok_and(|path| path.is_within(ours) && path.as_str().len() == ours.len())
+}
+
+pub fn check_cni_folder(scope: &Scope, finished: &Finished) {
+    let ours = scope.layout().cni_plugins;
     for path in ["bin_dirs", "bin_dir"].map(|key| runtime_path(&["cni", key])) {
         let (Some(value), Some(span)) = (finished.built.get(&path), finished.origin(&path)) else { continue };
         let listed = value.as_array().into_iter().flatten().chain([value]).filter_map(|folder| folder.as_str());
         let folders: Vec<_> = listed.filter(|folder| !folder.is_empty()).collect();
-        if !folders.is_empty() && !folders.iter().any(|folder| folder.trim_end_matches('/') == paths::CNI_PLUGINS) {
-            let message =
-                format!("containerd would not look in {}, where the CNI plugins are installed", paths::CNI_PLUGINS);
+        if !folders.is_empty() && !folders.iter().any(|folder| is_folder(scope, folder, ours)) {
+            let message = format!("containerd would not look in {ours}, where the CNI plugins are installed");
             let help = "keep that folder, or write `cni: none` under nodeup.assets if the plugins come from elsewhere";
-            section.report.add(Diagnostic::error("cni-folder", message, help).at(span));
+            scope.both.report.add(Diagnostic::error("cni-folder", message, help).at(span));
         }
     }
 }

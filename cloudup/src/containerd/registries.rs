@@ -4,10 +4,9 @@ use super::document::{Document, images_path};
 use super::endpoint::{Credentials, Mirror, Tls, url_field};
 use super::hosts_file;
 use crate::resolve::network::http_url;
-use crate::resolve::{Draft, merge_by};
+use crate::resolve::{Draft, Scope, merge_by};
 use crate::source::View;
-use nodeup::config::NodePath;
-use nodeup::plan::paths;
+use nodeup::config::{NodePath, Os};
 use std::collections::BTreeMap;
 
 const WILDCARD: &str = "*";
@@ -85,7 +84,8 @@ fn check_host(host: &str) -> Result<(), String> {
 }
 
 /// Whether any host has credentials.
-pub fn add<'a>(section: &View<'a>, document: &mut Document<'a>, draft: &mut Draft) -> bool {
+pub fn add<'a>(scope: &Scope<'a>, document: &mut Document<'a>, draft: &mut Draft) -> bool {
+    let section = &scope.both.key("containerd");
     let registries = registries(section);
     let wildcard = registries.iter().find(|registry| registry.host == WILDCARD);
     let mut logins = BTreeMap::new();
@@ -120,7 +120,7 @@ pub fn add<'a>(section: &View<'a>, document: &mut Document<'a>, draft: &mut Draf
             add_login(&mut logins, if *host == "docker.io" { DOCKER_HUB } else { host }, credentials)
         });
         if !mirrors.is_empty() || tls.is_set() || wildcard.is_some() {
-            let folder = NodePath::fixed(paths::REGISTRY_HOSTS).join(if *host == WILDCARD { "_default" } else { host });
+            let folder = NodePath::fixed(scope.layout().registry_hosts).join(&folder_of(host, scope.machine.os));
             match folder
                 .and_then(|folder| hosts_file::files(document.release, &folder, &mirrors, has_fallback.then_some(&tls)))
             {
@@ -137,6 +137,15 @@ pub fn add<'a>(section: &View<'a>, document: &mut Document<'a>, draft: &mut Draf
         document.set(&images_path(&["registry", "configs", host, "auth", "password"]), password);
     }
     !logins.is_empty()
+}
+
+/// A name on Windows has no colon.
+fn folder_of(host: &str, os: Os) -> String {
+    match (host.rsplit_once(':'), os) {
+        _ if host == WILDCARD => "_default".into(),
+        (Some((name, port)), Os::Windows) => format!("{name}_{port}_").replace(':', ""),
+        _ => host.into(),
+    }
 }
 
 fn read_mirrors<'a>(list: &View<'a>) -> Vec<Mirror<'a>> {

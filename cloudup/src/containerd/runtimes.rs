@@ -1,7 +1,7 @@
 //! The runtimes that pods can ask for, and the RuntimeClass objects that name them.
 
 use super::document::{Document, runtime_path, toml_value};
-use super::{gvisor, nvidia, runtime_spec};
+use super::{gvisor, nvidia, runhcs, runtime_spec};
 use crate::resolve::network::dns_name;
 use crate::resolve::{Draft, Scope};
 use crate::source::View;
@@ -29,11 +29,17 @@ pub fn add<'a>(scope: &Scope<'a>, uses_systemd: bool, document: &mut Document<'a
     let section = scope.both.key("containerd");
     let base_spec = runtime_spec::add(&section, draft);
     let mut runtimes = Runtimes { document, draft, uses_systemd, base_spec };
-    runtimes.define("runc", RUNC_SHIM);
-    let has_nvidia = nvidia::add(scope, &mut runtimes);
+    let own = if scope.is_windows() {
+        runhcs::add(&mut runtimes);
+        &[runhcs::PROCESS, runhcs::HYPER_V][..]
+    } else {
+        runtimes.define("runc", RUNC_SHIM);
+        &["runc"]
+    };
+    let has_nvidia = !scope.is_windows() && nvidia::add(scope, &mut runtimes);
     let has_gvisor = gvisor::add(&section.key("gvisor"), &mut runtimes);
     for (name, runtime) in section.key("runtimes").entries() {
-        let is_built_in = name == "runc" || (name == "nvidia" && has_nvidia) || (name == "runsc" && has_gvisor);
+        let is_built_in = own.contains(&name) || (name == "nvidia" && has_nvidia) || (name == "runsc" && has_gvisor);
         runtimes.add_users(name, &runtime, is_built_in);
     }
 
@@ -116,6 +122,6 @@ impl<'a> Runtimes<'a, '_> {
     }
 }
 
-fn table<'a>(name: &'a str, rest: &[&'a str]) -> Vec<&'a str> {
+pub fn table<'a>(name: &'a str, rest: &[&'a str]) -> Vec<&'a str> {
     runtime_path(&[&["containerd", "runtimes", name], rest].concat())
 }

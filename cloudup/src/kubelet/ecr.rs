@@ -2,10 +2,8 @@
 
 use crate::resolve::{Draft, Scope};
 use nodeup::config::{File, NodePath, UnitName};
-use nodeup::plan::paths;
 use serde_json::json;
 
-const CONFIG: &str = "/etc/kubernetes/kubelet/credential-providers.json";
 const REGISTRIES: [&str; 6] = [
     "*.dkr.ecr.*.amazonaws.com",
     "*.dkr.ecr.*.amazonaws.com.cn",
@@ -61,14 +59,19 @@ pub fn add(scope: &Scope, has_provider: bool, draft: &mut Draft) -> Vec<(&'stati
             None => registries.push(host),
         }
     }
+    let layout = scope.layout();
+    // The kubelet looks for a file of exactly this name.
+    let name = format!("ecr-credential-provider{}", layout.program_suffix);
     let config = json!({
         "apiVersion": "kubelet.config.k8s.io/v1",
         "kind": "CredentialProviderConfig",
-        "providers": [{"name": "ecr-credential-provider", "apiVersion": "credentialprovider.kubelet.k8s.io/v1", "defaultCacheDuration": "12h", "matchImages": registries}],
+        "providers": [{"name": name, "apiVersion": "credentialprovider.kubelet.k8s.io/v1", "defaultCacheDuration": "12h", "matchImages": registries}],
     });
-    draft.files.push(File::new(NodePath::fixed(CONFIG), format!("{config}\n")).read_by(UnitName::kubelet()));
+    draft.files.push(
+        File::new(NodePath::fixed(layout.credential_providers), format!("{config}\n")).read_by(UnitName::kubelet()),
+    );
     vec![
-        ("image-credential-provider-config", CONFIG.into()),
-        ("image-credential-provider-bin-dir", paths::PROGRAMS.into()),
+        ("image-credential-provider-config", layout.credential_providers.into()),
+        ("image-credential-provider-bin-dir", layout.programs.into()),
     ]
 }

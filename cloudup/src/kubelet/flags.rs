@@ -3,18 +3,19 @@
 use crate::resolve::Scope;
 use crate::resolve::network::dns_name;
 use kubelet_rules::GoDuration;
-use nodeup::config::{NodeName, NodePath};
+use nodeup::config::NodeName;
 
 pub fn resolve(scope: &Scope) -> Vec<(&'static str, String)> {
     let section = scope.both.key("kubelet");
     let given = |key: &str| section.key(key).if_set().filter(|field| field.word().is_some());
-    let path = |key| Some(given(key)?.parse::<NodePath>("invalid-path", "a path")?.to_string());
+    let path = |key| Some(scope.path(&section.key(key))?.to_string());
     let interval = given("housekeepingInterval").and_then(|field| {
         field.check("invalid-duration", "an interval", |text| match text.parse::<GoDuration>() {
             Ok(_) if text.starts_with('-') => Err("remove the `-`".into()),
             parsed => parsed.map(|_| text).map_err(|error| error.to_string()),
         })
     });
+    let folder = scope.layout().kubelet_folder;
     let flags = [
         ("cloud-provider", has_cloud_controller(scope).then(|| "external".into())),
         (
@@ -23,7 +24,9 @@ pub fn resolve(scope: &Scope) -> Vec<(&'static str, String)> {
         ),
         ("housekeeping-interval", interval.map(String::from)),
         ("node-ip", scope.cluster.network.is_ipv6.then(|| "::".into())),
-        ("root-dir", path("rootDir")),
+        // On Windows, the defaults of these two would follow the current drive.
+        ("root-dir", path("rootDir").or(scope.is_windows().then(|| folder.into()))),
+        ("cert-dir", scope.is_windows().then(|| format!(r"{folder}\pki"))),
         ("runtime-cgroups", path("runtimeCgroups")),
     ];
     flags.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()

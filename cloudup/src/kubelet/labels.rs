@@ -8,6 +8,8 @@ pub type Labels = BTreeMap<String, String>;
 /// Gives the labels that the kubelet sets, and those that it may not.
 pub fn resolve(scope: &Scope, implied: Labels) -> (Labels, Labels) {
     let (mut labels, mut given) = (implied, BTreeMap::new());
+    // The kubelet would add it too, but a preview should show what pods select Windows nodes by.
+    labels.extend(scope.is_windows().then(|| ("kubernetes.io/os".into(), "windows".into())));
     for (key, field) in [scope.both.at("kubelet.nodeLabels"), scope.group.key("nodeLabels")]
         .iter()
         .flat_map(|map| map.entries_and_removals())
@@ -29,8 +31,10 @@ pub fn resolve(scope: &Scope, implied: Labels) -> (Labels, Labels) {
             field.check("invalid-label", "a label's value", |value| label::check_value(value).map(|()| value))
         {
             labels.insert(key.into(), value.into());
-            let measured =
-                [("kubernetes.io/os", "linux".into()), ("kubernetes.io/arch", scope.machine.arch.to_string())];
+            let measured = [
+                ("kubernetes.io/os", scope.machine.os.to_string()),
+                ("kubernetes.io/arch", scope.machine.arch.to_string()),
+            ];
             if let Some((_, real)) = measured.iter().find(|(own, real)| *own == key && real != value) {
                 field.warn("overridden-setting", format!("the kubelet resets `{key}` to {real}"), "remove the label");
             }

@@ -9,6 +9,7 @@ mod settings;
 mod sizing;
 mod slices;
 mod taints;
+mod windows;
 
 pub use ecr::is_ecr;
 pub use settings::{Origins, Settings, setting_of};
@@ -46,7 +47,8 @@ impl Settings {
         self.add_slices(scope, draft);
         let (by_machine_type, reserves_by_size) = self.size(scope);
         self.check_kops_paths(scope, draft);
-        draft.requires.cgroup_v2 |= self.flag("failCgroupV1").unwrap_or(scope.cluster.minor() >= FAILS_ON_CGROUP_V1);
+        draft.requires.cgroup_v2 |=
+            !scope.is_windows() && self.flag("failCgroupV1").unwrap_or(scope.cluster.minor() >= FAILS_ON_CGROUP_V1);
         let flags = flags::resolve(scope).into_iter().chain(ecr::add(scope, has_ecr_provider, draft));
         let flags = flags.map(|(name, value)| (name.into(), value)).collect();
         let (labels, controller_labels) = labels::resolve(scope, std::mem::take(&mut draft.labels));
@@ -57,7 +59,9 @@ impl Settings {
     }
 
     fn add_endpoint(&mut self, scope: &Scope, socket: &NodePath) {
-        let ours = json!(format!("unix://{socket}"));
+        let ours =
+            if socket.is_pipe() { format!("npipe://{socket}").replace('\\', "/") } else { format!("unix://{socket}") };
+        let ours = json!(ours);
         if self.config.insert("containerRuntimeEndpoint".into(), ours.clone()).is_some_and(|given| given != ours) {
             scope.both.at("kubelet.config.containerRuntimeEndpoint").error(
                 "conflicting-fields",

@@ -19,7 +19,10 @@ impl Settings {
         for size in &sizes {
             // Any count of CPUs gets some reservation, which is all that the rules ask of an unknown one.
             let facts = HostFacts { cpu: size.cpu.or(Some(1)), ..size.fill(&HostFacts::default()) };
-            let settings = sizing::kubelet_settings(kubelet, &facts);
+            let mut settings = sizing::kubelet_settings(kubelet, &facts);
+            if scope.is_windows() {
+                super::windows::with_linux_paths(&mut settings);
+            }
             let mut found = self.break_rules(scope, &settings, size);
             if !found
                 .iter()

@@ -5,7 +5,6 @@ use crate::diagnostic::Diagnostic;
 use crate::resolve::{Scope, typed};
 use crate::source::{Kind, Level, Scalar, Span, View};
 use kubelet_rules::Shape;
-use nodeup::plan::paths;
 use serde_json::{Map, Value, json};
 use std::collections::BTreeMap;
 
@@ -16,7 +15,7 @@ pub struct Settings {
     pub(super) config: Map<String, Value>,
     pub(super) origins: Origins,
     /// The layer that last set each value.
-    ranks: BTreeMap<Vec<String>, Option<(Level, usize)>>,
+    pub(super) ranks: BTreeMap<Vec<String>, Option<(Level, usize)>>,
 }
 
 impl Settings {
@@ -41,6 +40,9 @@ impl Settings {
         }
         settings.default_shutdown(scope, &section);
         settings.merge(&[], &section.key("config"));
+        if scope.is_windows() {
+            settings.drop_linux_signals(scope);
+        }
         settings
     }
 
@@ -162,7 +164,7 @@ impl Settings {
             || ["shutdownGracePeriod", "shutdownGracePeriodByPodPriority"]
                 .iter()
                 .any(|key| section.key("config").key(key).is_set());
-        if !is_given && !scope.cluster.network.is_amazon_vpc {
+        if !is_given && !scope.is_windows() && !scope.cluster.network.is_amazon_vpc {
             self.config.insert("shutdownGracePeriod".into(), "30s".into());
             self.config.entry("shutdownGracePeriodCriticalPods").or_insert("10s".into());
         }
@@ -206,7 +208,10 @@ fn defaults(scope: &Scope) -> Map<String, Value> {
     let defaults = [
         ("apiVersion", json!("kubelet.config.k8s.io/v1beta1")),
         ("kind", json!("KubeletConfiguration")),
-        ("authentication", json!({"anonymous": {"enabled": false}, "x509": {"clientCAFile": paths::CLUSTER_CA}})),
+        (
+            "authentication",
+            json!({"anonymous": {"enabled": false}, "x509": {"clientCAFile": scope.layout().cluster_ca}}),
+        ),
         ("cgroupDriver", json!("systemd")),
         ("clusterDNS", json!(network.dns.map(|address| [address]))),
         ("clusterDomain", json!(network.domain)),
@@ -215,7 +220,11 @@ fn defaults(scope: &Scope) -> Map<String, Value> {
         ("protectKernelDefaults", json!(true)),
         // On EKS the kubelet has no client certificate, and the API server checks its serving one.
         (if scope.cluster.is_eks { "serverTLSBootstrap" } else { "rotateCertificates" }, json!(true)),
-        ("staticPodPath", json!("/etc/kubernetes/manifests")),
+        ("staticPodPath", json!(scope.layout().static_pods)),
     ];
+    let mut defaults = BTreeMap::from(defaults);
+    if scope.is_windows() {
+        defaults.extend(super::windows::defaults());
+    }
     defaults.into_iter().filter(|(_, value)| !value.is_null()).map(|(key, value)| (key.into(), value)).collect()
 }

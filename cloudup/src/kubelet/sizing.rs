@@ -95,17 +95,18 @@ fn pod_limits<'a>(scope: &'a Scope) -> Vec<PodLimit<'a>> {
             (true, true) if size.cpu >= Some(30) => 250,
             _ => DEFAULT_MAX_PODS,
         };
-        let addresses = addresses(size, enis)?;
+        let addresses = addresses(size, enis, scope.is_windows())?;
         Some(PodLimit { machine_type: size.machine_type.as_deref()?, addresses, pods: addresses.min(cap) })
     };
     scope.machine.sizes.iter().filter_map(limit).collect()
 }
 
-/// Each interface keeps one address for itself, and two pods use the host's.
-fn addresses(size: &Size, enis: EniUse) -> Option<u64> {
+/// Each interface keeps one address for itself, and two pods use the host's. Windows uses one interface.
+fn addresses(size: &Size, enis: EniUse, is_windows: bool) -> Option<u64> {
     let (known, (family, rest)) = (size.known?, size.machine_type.as_ref()?.split_once('.')?);
     let has_prefixes = enis.delegates_prefixes && (rest == "metal" || !XEN_FAMILIES.contains(&family));
-    let interfaces = u64::from(known.enis.saturating_sub(enis.spares_first.into()));
-    let slots = interfaces * u64::from(known.addresses_per_eni.saturating_sub(1));
-    Some(slots.saturating_mul(if has_prefixes { 16 } else { 1 }).saturating_add(2))
+    let (interfaces, on_host) =
+        if is_windows { (1, 0) } else { (known.enis.saturating_sub(enis.spares_first.into()), 2) };
+    let slots = u64::from(interfaces) * u64::from(known.addresses_per_eni.saturating_sub(1));
+    Some(slots.saturating_mul(if has_prefixes && !is_windows { 16 } else { 1 }).saturating_add(on_host))
 }

@@ -82,7 +82,10 @@ fn status<T>(old: Option<T>, new: Option<T>) -> Status {
 impl GroupDiff {
     fn compare(&mut self, old: &Side, new: &Side) -> anyhow::Result<()> {
         let plan_of = |side: &Side| {
-            plan::plan(&side.config, &HostFacts { arch: side.config.requires.arch, ..HostFacts::default() })
+            plan::plan(
+                &side.config,
+                &HostFacts { os: side.config.os, arch: side.config.requires.arch, ..HostFacts::default() },
+            )
         };
         let (before, after) = (plan_of(old)?, plan_of(new)?);
         let mut restarts = BTreeSet::new();

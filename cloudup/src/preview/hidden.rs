@@ -2,21 +2,22 @@
 
 use containerd_toml::{Release, SourceId};
 use nodeup::config::{Config, Content, Credential, File, HttpUrl, Join, POD_URL_HEADERS};
-use nodeup::plan::paths;
+use nodeup::plan::paths::Layout;
 
 pub const HIDDEN: &str = "<hidden>";
 
 /// A file's content as text. `None` for one that is not text.
 pub fn content(file: &File, reveal: bool) -> Option<String> {
     let text = std::str::from_utf8(&file.content.0).ok();
+    let layout = Layout::of(file.path.os());
     match text {
-        Some(json) if !reveal && file.path.as_str() == paths::KUBELET_CONFIG && json.contains(POD_URL_HEADERS) => {
+        Some(json) if !reveal && file.path.as_str() == layout.kubelet_config && json.contains(POD_URL_HEADERS) => {
             let mut settings = serde_json::from_str(json).ok()?;
             hide_headers(&mut settings);
             Some(format!("{:#}\n", serde_json::Value::Object(settings)))
         }
         _ if reveal || !file.secret => text.map(String::from),
-        Some(toml) if file.path.as_str() == paths::CONTAINERD_CONFIG => Some(containerd_config(toml)),
+        Some(toml) if file.path.as_str() == layout.containerd_config => Some(containerd_config(toml)),
         _ => Some(HIDDEN.into()),
     }
 }

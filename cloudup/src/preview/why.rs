@@ -8,7 +8,7 @@ use crate::source::{Level, Span, View};
 use crate::spec::fields;
 use anyhow::bail;
 use nodeup::config::{File, NodePath};
-use nodeup::plan::{self, paths};
+use nodeup::plan::{self, paths::Layout};
 use serde::Serialize;
 use std::collections::HashSet;
 use std::fmt;
@@ -44,8 +44,9 @@ pub fn explain(path: &str, spec: &View, group: &Group) -> anyhow::Result<Why> {
             .and_then(|file: &File| flatten::file(file.path.as_str(), &hidden::content(file, false)?))
             .unwrap_or_default()
     };
+    let layout = Layout::of(plan.os);
     let programs =
-        [("kubelet.", settings_of(paths::KUBELET_CONFIG)), ("containerd.", settings_of(paths::CONTAINERD_CONFIG))];
+        [("kubelet.", settings_of(layout.kubelet_config)), ("containerd.", settings_of(layout.containerd_config))];
     let known: Vec<(String, &String)> = programs
         .iter()
         .flat_map(|(prefix, settings)| {
@@ -81,7 +82,7 @@ pub fn explain(path: &str, spec: &View, group: &Group) -> anyhow::Result<Why> {
         group
             .claims
             .iter()
-            .filter(|(claimed, _)| path.parse::<NodePath>().as_ref() == Ok(claimed))
+            .filter(|(claimed, _)| NodePath::on(plan.os, path).as_ref() == Ok(claimed))
             .map(|(_, span)| *span),
     );
     let aliases = match path.strip_prefix("labels.").or(path.strip_prefix("nodeLabels.")) {

@@ -4,7 +4,7 @@ use super::store::Store;
 use crate::render::{Rendered, mime};
 use crate::resolve::user_parts::OUR_PART;
 use nodeup::config::{Config, Sha256};
-use nodeup::user_data::{self, MARKER, Payload};
+use nodeup::user_data::{self, Payload};
 
 pub struct Meaning {
     /// `None` where it cannot be read.
@@ -68,8 +68,6 @@ impl Meaning {
     }
 }
 
-/// The payload is the one line of the script's here-document.
 fn without_payload(script: &str) -> String {
-    let Some((before, after)) = script.rsplit_once(&format!("\n{MARKER}")) else { return script.into() };
-    format!("{}{after}", before.rsplit_once('\n').map_or("", |(head, _)| head))
+    user_data::split_script(script).map_or(script.into(), |[before, _, after]| format!("{before}{after}"))
 }

@@ -1,5 +1,6 @@
 //! From resolved groups to the files of `--out`.
 
+mod bootstrap;
 pub mod bundle;
 pub mod folder;
 pub mod karpenter;

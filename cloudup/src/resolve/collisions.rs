@@ -5,7 +5,7 @@ use crate::diagnostic::Diagnostic;
 use crate::source::Span;
 use nodeup::config::{AssetName, Config, Install, NodePath};
 use nodeup::facts::HostFacts;
-use nodeup::plan::{self, paths};
+use nodeup::plan::{self, paths::Layout};
 
 const CONTAINERD_PROGRAMS: [&str; 3] = ["containerd", "containerd-shim-runc-v2", "ctr"];
 /// Files there would be lost at a reboot, or are not files at all.
@@ -29,16 +29,17 @@ pub fn check(scope: &Scope, config: &Config, facts: &HostFacts, claims: &[(NodeP
     let Ok(plan) = plan::plan(config, facts) else { return };
     let mut taken: Vec<NodePath> = plan.files.into_iter().map(|file| file.path).chain(plan.links.into_keys()).collect();
     for asset in &config.assets {
-        match asset.name.install() {
+        let program = |name: &str| format!("{name}{}", scope.layout().program_suffix);
+        match asset.name.install(config.os) {
             Install::Program(path) => taken.push(path),
             Install::Archive { into, .. } if asset.name == AssetName::Containerd => {
-                taken.extend(CONTAINERD_PROGRAMS.iter().flat_map(|name| into.join(name)))
+                taken.extend(CONTAINERD_PROGRAMS.iter().flat_map(|name| into.join(&program(name))))
             }
             Install::Archive { into, .. } if asset.name == AssetName::Cni => taken.extend(into.join("loopback")),
-            Install::Archive { into, .. } => taken.extend(into.join(asset.name.as_str())),
+            Install::Archive { into, .. } => taken.extend(into.join(&program(asset.name.as_str()))),
         }
     }
-    taken.push(NodePath::fixed(paths::STATE));
+    taken.push(NodePath::fixed(scope.layout().state));
 
     for (index, (path, span)) in claims.iter().enumerate() {
         let overlaps = |other: &&NodePath| other.is_within(path.as_str()) || path.is_within(other.as_str());
@@ -66,7 +67,7 @@ pub fn check(scope: &Scope, config: &Config, facts: &HostFacts, claims: &[(NodeP
             None if WORKING_FOLDERS.into_iter().any(|folder| NodePath::fixed(folder).is_within(path.as_str())) => {
                 Diagnostic::error("path-collision", format!("{path} must be a folder on a node"), "add the file's name")
             }
-            None if path.as_str() == paths::KUBECONFIG => Diagnostic::error(
+            None if path.as_str() == scope.layout().kubeconfig => Diagnostic::error(
                 "path-collision",
                 format!("the kubelet writes {path} itself when it joins"),
                 "use the Cluster's `join`",
@@ -92,11 +93,14 @@ pub fn check(scope: &Scope, config: &Config, facts: &HostFacts, claims: &[(NodeP
 }
 
 fn advice(ours: &NodePath) -> &'static str {
+    let layout = Layout::of(ours.os());
     match ours.as_str() {
-        paths::CONTAINERD_CONFIG => "use containerd.config to add to it, or containerd.configOverride to replace it",
-        paths::KUBELET_CONFIG => "use kubelet.config",
-        _ if ours.is_within(paths::REGISTRY_HOSTS) => "use containerd.registries, or remove this registry from it",
-        _ if ours.is_within(paths::UNITS) => {
+        path if path == layout.containerd_config => {
+            "use containerd.config to add to it, or containerd.configOverride to replace it"
+        }
+        path if path == layout.kubelet_config => "use kubelet.config",
+        _ if ours.is_within(layout.registry_hosts) => "use containerd.registries, or remove this registry from it",
+        _ if ours.is_within(nodeup::plan::paths::UNITS) => {
             "choose another name, or add a drop-in under fileAssets, in the unit's .d folder"
         }
         _ => "choose another path",

@@ -2,18 +2,17 @@ use super::certificate::decode_base64;
 use super::{Draft, Scope, is_for_nodes, merge_by};
 use crate::diagnostic::secrets;
 use crate::source::View;
-use nodeup::config::{Content, File, Mode, NodePath, UnitName};
+use nodeup::config::{Content, File, Mode, NodePath, Os, UnitName};
 use nodeup::plan::paths;
 
 const DEFAULT_MODE: Mode = Mode::from_bits(0o440);
-const DEFAULT_FOLDER: &str = "/srv/kubernetes/assets";
 /// 0644, 0600, 0400, 0700, 0640 and 0777, as tools that pass YAML through JSON leave them.
 const DECIMAL_MODES: [&str; 6] = ["420", "384", "256", "448", "416", "511"];
 
 pub fn add(scope: &Scope, draft: &mut Draft) {
     let mut merged = Vec::new();
     for item in scope.both.key("fileAssets").added_items().into_iter().filter(is_for_nodes) {
-        if let Some(path) = path(&item) {
+        if let Some(path) = path(&item, scope.machine.os) {
             merge_by(&mut merged, path, item, "file");
         }
     }
@@ -25,18 +24,19 @@ pub fn add(scope: &Scope, draft: &mut Draft) {
     }
 }
 
-fn path(item: &View) -> Option<NodePath> {
+fn path(item: &View, os: Os) -> Option<NodePath> {
     if item.key("path").word().is_some() {
         return item.key("path").check("invalid-path", "a file's path", |text| {
-            if text.ends_with('/') {
+            if text.ends_with('/') || (os == Os::Windows && text.ends_with('\\')) {
                 Err("add the file's name".into())
             } else {
-                text.parse::<NodePath>().map_err(|error| error.0)
+                NodePath::on(os, text).map_err(|error| error.0)
             }
         });
     }
-    let name = item.required("name", "add `path`, or a `name` for a file in /srv/kubernetes/assets");
-    name.check("invalid-path", "a file's name", |name| NodePath::fixed(DEFAULT_FOLDER).join(name))
+    let folder = if os == Os::Windows { r"C:\srv\kubernetes\assets" } else { "/srv/kubernetes/assets" };
+    let name = item.required("name", &format!("add `path`, or a `name` for a file in {folder}"));
+    name.check("invalid-path", "a file's name", |name| NodePath::fixed(folder).join(name))
 }
 
 fn content(item: &View) -> Vec<u8> {

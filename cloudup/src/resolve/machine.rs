@@ -62,8 +62,7 @@ impl Size {
 }
 
 impl Machine {
-    pub fn resolve(group: &View, is_aws: bool, lock: &Lock) -> Self {
-        check_os(&group.key("os"));
+    pub fn resolve(group: &View, os: Os, is_aws: bool, lock: &Lock) -> Self {
         let (machine, listed) = (group.key("machine"), listed_types(group));
         let named = look_up(&listed, group, is_aws, lock);
         let count = |key: &str, least: u32, most: u32| {
@@ -93,6 +92,11 @@ impl Machine {
                 "one group has one set of programs; give each architecture a group",
             );
         }
+        if (os, arch) == (Os::Windows, Arch::Arm64) {
+            let cause = machine.key("arch").if_set().or(named.first().map(|(.., view)| view.clone()));
+            let message = "Kubernetes has no Windows nodes on arm64";
+            cause.unwrap_or(group.key("os")).error("linux-only", message, "choose an amd64 machine");
+        }
         let (cpu, gpus) = (count("cpu", 1, MOST_CPUS), count("gpus", 0, MOST_GPUS).or_else(|| accelerators(group)));
         let size = |name: Option<&str>| {
             let known = named.iter().find(|(known, ..)| Some(*known) == name).map(|(_, found, _)| *found);
@@ -107,7 +111,7 @@ impl Machine {
             }
         };
         Self {
-            os: Os::Linux,
+            os,
             arch,
             numa_nodes: count("numaNodes", 1, MOST_NUMA_NODES),
             has_nvidia: gpus.map(|gpus| gpus > 0).or_else(|| all_have_nvidia(group, &named)),
@@ -117,6 +121,11 @@ impl Machine {
                 listed.iter().map(|(name, _)| size(Some(name))).collect()
             },
         }
+    }
+
+    /// As `nodeup.assets` has it.
+    pub fn platform(&self) -> String {
+        format!("{}/{}", self.os, self.arch)
     }
 
     /// The least that any of the group's known types has of each resource.
@@ -144,7 +153,7 @@ impl Machine {
             ("rocky", "rhel", false),
             ("flatcar", "flatcar", true),
         ];
-        let guess = known.into_iter().find(|(word, ..)| image.contains(word));
+        let guess = known.into_iter().find(|(word, ..)| self.os == Os::Linux && image.contains(word));
         let (is_eks, name) = (config.eks_cluster().is_some(), &config.kubelet.node_name);
         self.least().fill(&HostFacts {
             os: config.os,
@@ -163,12 +172,10 @@ impl Machine {
 
 type Named<'a> = (&'a str, InstanceType, View<'a>);
 
-fn check_os(os: &View) {
-    if os.check("invalid-choice", "an operating system", |typed| one_of(typed, &["linux", "windows"]))
-        == Some("windows")
-    {
-        os.error("unsupported", "this release does not support Windows groups", "leave this group's file out");
-    }
+pub fn os_of(group: &View) -> Os {
+    let chosen =
+        group.key("os").check("invalid-choice", "an operating system", |typed| one_of(typed, &["linux", "windows"]));
+    if chosen == Some("windows") { Os::Windows } else { Os::Linux }
 }
 
 /// The types that may launch, each once. A mixed-instances list replaces `machineType`.

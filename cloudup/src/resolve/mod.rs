@@ -13,6 +13,7 @@ pub mod image;
 pub mod instance_types;
 mod join;
 mod kernel;
+pub mod linux_only;
 pub mod machine;
 pub mod network;
 mod packages;
@@ -29,14 +30,17 @@ use crate::containerd::{self, RuntimeClass};
 use crate::diagnostic::Report;
 use crate::kubelet::{self, Origins};
 use crate::lock::Lock;
-use crate::source::{Sources, Span, View};
+use crate::source::{Level, Sources, Span, View};
 use crate::spec::{self, Object, Spec};
 use assets::{Assets, Store};
 use kubelet_rules::Minor;
 use machine::Machine;
 use network::Network;
-use nodeup::config::{Aws, Config, FORMAT_VERSION, File, Join, NodePath, Os, Requirements, Software, Unit, Version};
+use nodeup::config::{
+    Aws, Config, FORMAT_VERSION, File, Join, Kernel, NodePath, Os, Requirements, Software, Unit, Version,
+};
 use nodeup::facts::HostFacts;
+use nodeup::plan::paths::Layout;
 use std::collections::{BTreeMap, BTreeSet};
 use user_parts::Part;
 
@@ -63,6 +67,20 @@ pub struct Scope<'a> {
     /// The cluster's layers, then the group's.
     pub both: View<'a>,
     pub machine: Machine,
+}
+
+impl Scope<'_> {
+    pub fn layout(&self) -> &'static Layout {
+        Layout::of(self.machine.os)
+    }
+
+    pub fn is_windows(&self) -> bool {
+        self.machine.os == Os::Windows
+    }
+
+    pub fn path(&self, field: &View) -> Option<NodePath> {
+        field.filled().check("invalid-path", "a path", |text| NodePath::on(self.machine.os, text))
+    }
 }
 
 /// What the sections of a spec add to a group.
@@ -156,10 +174,22 @@ impl<'a> Cluster<'a> {
     /// After an error the result is only good for finding more of them.
     pub fn group(&'a self, cluster: &'a Object, object: Option<&'a Object>) -> Group {
         let View { sources, report, .. } = self.spec;
+        match machine::os_of(&Spec::view(sources, report, None, object)) {
+            Os::Linux => self.group_on(Os::Linux, cluster, object),
+            Os::Windows => {
+                let pruned = |object: &Object, level| object.edited(|spec| linux_only::remove(spec, level, report));
+                let object = object.map(|object| pruned(object, Level::Group));
+                self.group_on(Os::Windows, &pruned(cluster, Level::Cluster), object.as_ref())
+            }
+        }
+    }
+
+    fn group_on(&'a self, os: Os, cluster: &'a Object, object: Option<&'a Object>) -> Group {
+        let View { sources, report, .. } = self.spec;
         let group = Spec::view(sources, report, None, object);
         let scope = Scope {
             cluster: self,
-            machine: Machine::resolve(&group, self.is_aws(), self.lock),
+            machine: Machine::resolve(&group, os, self.is_aws(), self.lock),
             both: Spec::view(sources, report, Some(cluster), object),
             group,
         };
@@ -169,8 +199,11 @@ impl<'a> Cluster<'a> {
         let assets = Assets::resolve(&scope, &mut draft);
         let kubelet = kubelet::Settings::resolve(&scope);
         let (containerd_config, containerd) = containerd::resolve(&scope, &assets, &kubelet, &mut draft);
-        let kernel = kernel::resolve(&scope, &kubelet);
-        host_network::add(&scope, &mut draft);
+        let mut kernel = Kernel::default();
+        if os == Os::Linux {
+            kernel = kernel::resolve(&scope, &kubelet);
+            host_network::add(&scope, &mut draft);
+        }
         volumes::add(&scope, &mut draft);
         packages::add(&scope, &mut draft);
         file_assets::add(&scope, &mut draft);
@@ -182,7 +215,7 @@ impl<'a> Cluster<'a> {
             format_version: FORMAT_VERSION,
             cluster: self.name.into(),
             group: object.map(|object| object.name.clone()).unwrap_or_default(),
-            os: Os::Linux,
+            os,
             requires: draft.requires,
             assets: assets.downloads,
             containerd_config,

@@ -29,7 +29,7 @@ pub fn add(scope: &Scope, kubelet: &Settings, draft: &mut Draft) {
             merge_by(&mut pods, name, pod, "static pod");
         }
     }
-    let folder = kubelet.text("staticPodPath").and_then(|path| path.parse::<NodePath>().ok());
+    let folder = kubelet.text("staticPodPath").and_then(|path| NodePath::on(scope.machine.os, path).ok());
     if folder.is_none() && !pods.is_empty() {
         field.error(
             "invalid-static-pod",

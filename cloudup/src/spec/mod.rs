@@ -27,6 +27,15 @@ pub struct Object {
     specs: Vec<Entry>,
 }
 
+impl Object {
+    /// A copy, with each layer's `spec` edited.
+    pub fn edited(&self, edit: impl Fn(&mut Node)) -> Self {
+        let mut specs = self.specs.clone();
+        specs.iter_mut().for_each(|spec| edit(&mut spec.value));
+        Self { name: self.name.clone(), span: self.span, specs }
+    }
+}
+
 pub struct Spec {
     pub cluster: Object,
     /// Only those of the role Node.

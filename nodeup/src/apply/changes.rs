@@ -5,7 +5,7 @@ use super::state::{Owed, Owned, State};
 use crate::config::{Asset, AssetName, Install, Mode, NodePath, Sha256, UnitName};
 use crate::fetch::{Staged, StagedFile};
 use crate::host::Root;
-use crate::plan::{Plan, paths, unit_of};
+use crate::plan::{Plan, paths::Layout, unit_of};
 use anyhow::{bail, ensure};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -89,7 +89,7 @@ impl<'a> Changes<'a> {
 
     /// An archive that is not fetched yet is named by its folder.
     pub fn changed_paths(&self) -> Vec<NodePath> {
-        let awaited = self.to_fetch.iter().map(|asset| match asset.name.install() {
+        let awaited = self.to_fetch.iter().map(|asset| match asset.name.install(self.plan.os) {
             Install::Program(path) | Install::Archive { into: path, .. } => path,
         });
         let mut paths: Vec<_> =
@@ -108,7 +108,8 @@ impl<'a> Changes<'a> {
         let is_planned = |unit: &UnitName| self.plan.units.iter().any(|(_, planned)| planned == unit);
         Owed {
             install: self.before.owed.install.clone().filter(|_| !self.has_installed),
-            reload: self.before.owed.reload || self.changed_paths().iter().any(|path| path.is_within(paths::UNITS)),
+            reload: self.before.owed.reload
+                || self.changed_paths().iter().any(|path| path.is_within(Layout::of(self.plan.os).units)),
             restarts: readers
                 .chain(awaited)
                 .chain(self.before.owed.restarts.iter().cloned())
@@ -139,7 +140,7 @@ impl<'a> Changes<'a> {
 
     /// The asset's files, if all are in place. A program is known by its checksum even if the image brought it.
     fn installed_files(&self, asset: &Asset) -> anyhow::Result<Option<Vec<(NodePath, Owned)>>> {
-        let files: Vec<_> = match asset.name.install() {
+        let files: Vec<_> = match asset.name.install(self.plan.os) {
             Install::Program(path) => {
                 vec![(path, from_asset(asset.name, Entry::File { sha256: asset.sha256, mode: Mode::PROGRAM }))]
             }

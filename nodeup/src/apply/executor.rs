@@ -7,7 +7,7 @@ use super::state::State;
 use super::system::{self, SetUp};
 use super::{Outcome, commit, kept, outcome_of, services, timed};
 use crate::aws::Session;
-use crate::config::Asset;
+use crate::config::{Asset, Os};
 use crate::deadline::Deadline;
 use crate::fetch::{self, Client, Staged};
 use crate::host::Root;
@@ -60,7 +60,7 @@ impl<'a> Executor<'a> {
                 self.save()?;
                 download_beside(&set_up, folder, before.clone(), &changes.to_fetch, staging.path())?
             }
-            Goal::New { .. } => download(&client, &changes.to_fetch, staging.path())?,
+            Goal::New { .. } => download(&client, plan.os, &changes.to_fetch, staging.path())?,
         };
         changes.add_fetched(staged)?;
         changes.has_installed = is_early;
@@ -136,12 +136,12 @@ impl<'a> Executor<'a> {
     }
 }
 
-fn download(client: &Client, assets: &[&Asset], staging: &Path) -> anyhow::Result<Vec<Staged>> {
+fn download(client: &Client, os: Os, assets: &[&Asset], staging: &Path) -> anyhow::Result<Vec<Staged>> {
     if assets.is_empty() {
         return Ok(Vec::new());
     }
     let names: Vec<_> = assets.iter().map(|asset| asset.name.as_str()).collect();
-    timed(&format!("fetched and verified {}", names.join(", ")), || fetch::stage_all(client, assets, staging))
+    timed(&format!("fetched and verified {}", names.join(", ")), || fetch::stage_all(client, os, assets, staging))
 }
 
 fn download_beside(
@@ -153,7 +153,7 @@ fn download_beside(
 ) -> anyhow::Result<Vec<Staged>> {
     let client = set_up.client;
     std::thread::scope(|scope| {
-        let downloads = scope.spawn(|| download(client, assets, staging));
+        let downloads = scope.spawn(|| download(client, set_up.plan.os, assets, staging));
         match set_up.run(folder, &mut state) {
             // Each stops the other, so the error to give is that of the first to fail.
             Err(error) if client.abandon() => Err(error),

@@ -1,9 +1,9 @@
 use super::Output;
 use crate::aws::{self, Session};
-use crate::config::{Aws, NodePath};
+use crate::config::{Aws, NodePath, Os};
 use crate::deadline::Deadline;
 use crate::host::Root;
-use crate::plan::{TokenSettings, paths};
+use crate::plan::{TokenSettings, paths::Layout};
 use anyhow::Context;
 use std::process::ExitCode;
 
@@ -15,18 +15,16 @@ pub struct Options {
 }
 
 pub fn run(root: &Root, options: &Options) -> anyhow::Result<ExitCode> {
-    let read = || {
-        anyhow::Ok(serde_json::from_slice::<TokenSettings>(&std::fs::read(
-            root.follow(&NodePath::fixed(paths::EKS_TOKEN_SETTINGS))?,
-        )?)?)
-    };
+    let path = Layout::of(Os::Linux).eks_token_settings;
+    let read =
+        || anyhow::Ok(serde_json::from_slice::<TokenSettings>(&std::fs::read(root.follow(&NodePath::fixed(path))?)?)?);
     let settings = match (read(), options.cluster_name.clone()) {
         (read, Some(cluster_name)) => {
             TokenSettings { cluster_name, metadata_endpoint: read.ok().and_then(|read| read.metadata_endpoint) }
         }
-        (read, None) => read.with_context(|| {
-            format!("cannot read {}; apply a Config with join.eks, or give --cluster-name", paths::EKS_TOKEN_SETTINGS)
-        })?,
+        (read, None) => {
+            read.with_context(|| format!("cannot read {}; apply a Config with join.eks, or give --cluster-name", path))?
+        }
     };
     let aws = Aws { metadata_endpoint: settings.metadata_endpoint, ..Aws::default() };
     let account = Session::new(&aws, root.is_live(), Deadline::after(None))?.account()?;

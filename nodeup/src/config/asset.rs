@@ -1,6 +1,6 @@
 use super::text::{Invalid, as_json_string};
-use super::{HttpUrl, NodePath, Sha256};
-use crate::plan::paths;
+use super::{HttpUrl, NodePath, Os, Sha256};
+use crate::plan::paths::Layout;
 use serde::{Deserialize, Serialize};
 use std::{fmt, str::FromStr};
 
@@ -62,18 +62,25 @@ impl AssetName {
         }
     }
 
-    pub fn install(self) -> Install {
-        let program = |path| Install::Program(NodePath::fixed(path));
+    pub fn install(self, os: Os) -> Install {
+        let layout = Layout::of(os);
         let archive = |from, into| Install::Archive { from, into: NodePath::fixed(into) };
         match self {
-            Self::Nodeup => program("/usr/local/bin/nodeup"),
-            Self::Kubelet => program("/usr/local/bin/kubelet"),
-            Self::Runc => program("/usr/local/bin/runc"),
-            Self::EcrCredentialProvider => program("/usr/local/bin/ecr-credential-provider"),
-            Self::Containerd => archive("bin", paths::PROGRAMS),
-            Self::Crictl | Self::Nerdctl => archive("", paths::PROGRAMS),
-            Self::Cni => archive("", paths::CNI_PLUGINS),
+            Self::Nodeup | Self::Kubelet | Self::Runc | Self::EcrCredentialProvider => {
+                Install::Program(self.program(os))
+            }
+            Self::Containerd => archive("bin", layout.containerd_programs),
+            Self::Crictl | Self::Nerdctl => archive("", layout.programs),
+            Self::Cni => archive("", layout.cni_plugins),
         }
+    }
+
+    /// Where the program of this name is installed.
+    pub fn program(self, os: Os) -> NodePath {
+        let layout = Layout::of(os);
+        let folder =
+            NodePath::fixed(if self == Self::Containerd { layout.containerd_programs } else { layout.programs });
+        folder.join(&format!("{self}{}", layout.program_suffix)).unwrap_or(folder)
     }
 }
 

@@ -1,10 +1,15 @@
-use super::text::{Invalid, as_json_string, checked_string};
+use super::Os;
+use super::text::{Invalid, as_json_string};
+use serde::{Deserialize, Serialize};
 use std::{fmt, str::FromStr};
 
-checked_string! {
-    /// An absolute path on the node, with no `.`, `..` or empty part.
-    NodePath
-}
+const PIPES: &str = r"\\.\pipe\";
+const DEVICES: [&str; 4] = ["CON", "PRN", "AUX", "NUL"];
+
+/// An absolute path on the node, with no `.`, `..` or empty part. `FromStr` reads Linux's alone.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct NodePath(String);
 
 impl NodePath {
     /// For the paths that this program spells out itself.
@@ -12,13 +17,80 @@ impl NodePath {
         Self(path.into())
     }
 
-    pub fn join(&self, relative: &str) -> Result<Self, Invalid> {
-        format!("{self}/{relative}").parse()
+    pub fn on(os: Os, text: &str) -> Result<Self, Invalid> {
+        match os {
+            Os::Linux => text.parse(),
+            Os::Windows => Self::on_windows(text),
+        }
     }
 
-    /// Whether this is `folder` or lies below it.
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    pub fn os(&self) -> Os {
+        if self.0.starts_with('/') { Os::Linux } else { Os::Windows }
+    }
+
+    pub fn is_pipe(&self) -> bool {
+        self.0.starts_with(PIPES)
+    }
+
+    pub fn join(&self, relative: &str) -> Result<Self, Invalid> {
+        Self::on(self.os(), &format!("{self}/{relative}"))
+    }
+
+    /// Whether this is `folder` or lies below it. Windows ignores case.
     pub fn is_within(&self, folder: &str) -> bool {
-        self.0.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+        let Some((start, rest)) = self.0.split_at_checked(folder.len()) else { return false };
+        match self.os() {
+            Os::Linux => start == folder && (rest.is_empty() || rest.starts_with('/')),
+            Os::Windows => start.eq_ignore_ascii_case(folder) && (rest.is_empty() || rest.starts_with('\\')),
+        }
+    }
+
+    fn on_windows(text: &str) -> Result<Self, Invalid> {
+        let (drive, rest) = text.split_once(':').unwrap_or_default();
+        let parts: Vec<&str> = rest.split(['/', '\\']).filter(|part| !matches!(*part, "" | ".")).collect();
+        let is_device = |part: &&str| {
+            let stem = part.split('.').next().unwrap_or_default().trim_end().to_ascii_uppercase();
+            DEVICES.contains(&stem.as_str())
+                || matches!(stem.as_bytes(), [b'C', b'O', b'M', b'0'..=b'9'] | [b'L', b'P', b'T', b'0'..=b'9'])
+        };
+        let fault = if !matches!(drive.as_bytes(), [letter] if letter.is_ascii_alphabetic())
+            || !rest.starts_with(['/', '\\'])
+        {
+            r"write a Windows path with its drive, as in C:\etc\file"
+        } else if parts.is_empty() {
+            "name something on the drive"
+        } else if parts.contains(&"..") {
+            "write the path without `..`"
+        } else if rest.contains(|c: char| c.is_control() || r#"<>:"|?*"#.contains(c)) {
+            r#"remove `<>:"|?*` and control characters; in YAML's double quotes, write each `\` twice"#
+        } else if parts.iter().any(|part| part.ends_with(['.', ' ']) || is_device(part) || part.len() > 255) {
+            "Windows has no name that ends in a dot or space, is a device's such as NUL, or has over 255 characters"
+        } else {
+            return Ok(Self(format!("{}:\\{}", drive.to_ascii_uppercase(), parts.join("\\"))));
+        };
+        Err(Invalid(fault.into()))
+    }
+}
+
+impl fmt::Display for NodePath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
+/// Either system's, or a named pipe.
+impl TryFrom<String> for NodePath {
+    type Error = Invalid;
+
+    fn try_from(text: String) -> Result<Self, Invalid> {
+        match text.strip_prefix(PIPES) {
+            Some(name) if super::made_of(name, "-_") => Ok(Self(text)),
+            _ => Self::on(if text.get(1..2) == Some(":") { Os::Windows } else { Os::Linux }, &text),
+        }
     }
 }
 
@@ -103,6 +175,19 @@ mod tests {
         }
         assert!(NodePath::fixed("/etc/a/b").is_within("/etc/a"));
         assert!(!NodePath::fixed("/etc/ab").is_within("/etc/a"));
+    }
+
+    #[test]
+    fn windows_paths_do_too() {
+        let path = NodePath::on(Os::Windows, r"c:/Program Files\.\a").unwrap().join("b/c").unwrap();
+        assert_eq!(path.as_str(), r"C:\Program Files\a\b\c");
+        assert!(path.is_within(r"C:\program files") && !path.is_within(r"C:\Program"));
+        for bad in
+            ["/etc/a", r"C:a", r"C:\", r"C:\a\..\b", r"C:\a:stream", r"C:\nul.txt", r"C:\COM1", r"C:\a.", r"\\host\a"]
+        {
+            assert!(NodePath::on(Os::Windows, bad).is_err(), "{bad}");
+        }
+        assert!(path.as_str().parse::<NodePath>().is_err() && path.join(r"..\x").is_err());
     }
 
     #[test]

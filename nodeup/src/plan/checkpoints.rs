@@ -1,7 +1,7 @@
 //! Files that the kubelet writes from its settings, and then trusts over them. It exits on a manager's file
 //! that disagrees, and keeps an API server's old address.
 
-use super::paths;
+use super::paths::Layout;
 use crate::config::{Config, NodePath, Sha256};
 use crate::facts::HostFacts;
 use serde_json::{Map, Value, json};
@@ -13,8 +13,9 @@ pub fn of(
     settings: &Map<String, Value>,
     facts: &HostFacts,
 ) -> anyhow::Result<BTreeMap<NodePath, Sha256>> {
-    let folder: NodePath =
-        config.kubelet.flags.get("root-dir").map_or(paths::KUBELET_FOLDER, String::as_str).parse()?;
+    let layout = Layout::of(config.os);
+    let folder =
+        NodePath::on(config.os, config.kubelet.flags.get("root-dir").map_or(layout.kubelet_folder, String::as_str))?;
     let is = |key: &str, policy: &str| settings.get(key).is_some_and(|value| value == policy);
     let reserved_cpu = ["kubeReserved", "systemReserved"].map(|key| settings.get(key).and_then(|map| map.get("cpu")));
     let cpu = is("cpuManagerPolicy", "static").then(|| {
@@ -28,7 +29,7 @@ pub fn of(
     let files = [
         (folder.join("cpu_manager_state")?, cpu),
         (folder.join("memory_manager_state")?, memory),
-        (NodePath::fixed(paths::KUBECONFIG), server),
+        (NodePath::fixed(layout.kubeconfig), server),
     ];
     Ok(files.into_iter().map(|(path, basis)| (path, Sha256::of(json!(basis).to_string().as_bytes()))).collect())
 }

@@ -1,5 +1,6 @@
-use super::{Plan, checkpoints, kubeconfig, paths, program, sizing};
-use crate::config::{AssetName, Config, File, NodeName, NodePath, POD_URL_HEADERS, Stage, Unit, UnitName};
+use super::paths::{self, Layout};
+use super::{Plan, Service, checkpoints, kubeconfig, program, sizing};
+use crate::config::{AssetName, Config, File, NodeName, NodePath, Os, POD_URL_HEADERS, Stage, Unit, UnitName};
 use crate::facts::HostFacts;
 use crate::template::Template;
 use serde_json::{Map, Value, json};
@@ -20,14 +21,26 @@ pub fn add(plan: &mut Plan, config: &Config, facts: &HostFacts) -> anyhow::Resul
     let has_headers = settings.contains_key(POD_URL_HEADERS);
     let is_off = |key: &str| settings.get(key) == Some(&Value::Bool(false));
 
-    let service = SERVICE.render(&json!({
-        "program": program(config, AssetName::Kubelet),
-        "flags": flags(config, facts, name_override),
-        "environment": config.proxy.as_ref().map(|_| paths::PROXY_ENVIRONMENT),
-        "swapOff": !is_off("failSwapOn"),
-    }))?;
-    plan.add_unit(Unit::enabled(UnitName::kubelet(), Stage::Kubelet, service))?;
-    let file = File::new(NodePath::fixed(paths::KUBELET_CONFIG), format!("{:#}\n", json!(settings)));
+    let arguments = flags(config, facts, name_override);
+    if config.os == Os::Windows {
+        let after = vec![Service::name_of(&UnitName::containerd()).into()];
+        let service = Service {
+            program: AssetName::Kubelet.program(config.os),
+            arguments,
+            environment: Default::default(),
+            after,
+        };
+        service.add(plan, config, Stage::Kubelet, UnitName::kubelet())?;
+    } else {
+        let service = SERVICE.render(&json!({
+            "program": program(config, AssetName::Kubelet),
+            "flags": arguments,
+            "environment": config.proxy.as_ref().map(|_| paths::PROXY_ENVIRONMENT),
+            "swapOff": !is_off("failSwapOn"),
+        }))?;
+        plan.add_unit(Unit::enabled(UnitName::kubelet(), Stage::Kubelet, service))?;
+    }
+    let file = File::new(NodePath::fixed(Layout::of(config.os).kubelet_config), format!("{:#}\n", json!(settings)));
     plan.files.push(file.secret_if(has_headers).read_by(UnitName::kubelet()));
     plan.checkpoints = checkpoints::of(config, &settings, facts)?;
     plan.probes.kubelet_health = health_url(&settings);
@@ -42,7 +55,8 @@ pub fn add(plan: &mut Plan, config: &Config, facts: &HostFacts) -> anyhow::Resul
 }
 
 fn flags(config: &Config, facts: &HostFacts, name_override: Option<&String>) -> Vec<String> {
-    let mut flags = [vec![format!("--config={}", paths::KUBELET_CONFIG)], kubeconfig::flags(config)].concat();
+    let mut flags =
+        [vec![format!("--config={}", Layout::of(config.os).kubelet_config)], kubeconfig::flags(config)].concat();
     let mut named = config.kubelet.flags.clone();
     named.extend(
         facts.address.filter(|_| config.eks_cluster().is_some()).map(|address| ("node-ip".into(), address.to_string())),

@@ -7,13 +7,15 @@ mod kubeconfig;
 mod kubelet;
 pub mod paths;
 mod requirements;
+mod service;
 pub mod sizing;
 mod software;
 
 pub use kubeconfig::TokenSettings;
+pub use service::Service;
 pub use software::Installation;
 
-use crate::config::{Asset, AssetName, Aws, Config, File, Kernel, NodePath, Proxy, Sha256, Stage, Unit, UnitName};
+use crate::config::{Asset, AssetName, Aws, Config, File, Kernel, NodePath, Os, Proxy, Sha256, Stage, Unit, UnitName};
 use crate::facts::HostFacts;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -22,6 +24,7 @@ use std::collections::BTreeMap;
 #[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 pub struct Plan {
+    pub os: Os,
     pub files: Vec<File>,
     /// Symbolic links and their targets: what `systemctl enable` would make.
     pub links: BTreeMap<NodePath, String>,
@@ -52,6 +55,7 @@ pub fn plan(config: &Config, facts: &HostFacts) -> anyhow::Result<Plan> {
     anyhow::ensure!(config.os == facts.os, "the Config is for {}, and this host runs {}", config.os, facts.os);
     requirements::check(&config.requires, facts)?;
     let mut plan = Plan {
+        os: config.os,
         files: config.files.clone(),
         assets: config.assets.clone(),
         installations: config.software.iter().map(|wanted| software::plan(wanted, facts)).collect::<Result<_, _>>()?,
@@ -60,13 +64,21 @@ pub fn plan(config: &Config, facts: &HostFacts) -> anyhow::Result<Plan> {
         aws: config.aws.clone(),
         ..Plan::default()
     };
-    plan.add_kernel_files();
-    plan.add_proxy_files();
+    if config.os == Os::Linux {
+        plan.add_kernel_files();
+        plan.add_proxy_files();
+    } else {
+        let is_bare = config.kernel == Kernel::default() && config.units.is_empty() && config.software.is_empty();
+        anyhow::ensure!(is_bare, "a Config for Windows cannot have kernel settings, units or packages");
+    }
     containerd::add(&mut plan, config)?;
     hugepages::add(&mut plan, config, facts)?;
     kubelet::add(&mut plan, config, facts)?;
     for unit in &config.units {
         plan.add_unit(unit.clone())?;
+    }
+    if let Some(file) = plan.files.iter().find(|file| file.path.os() != config.os || file.path.is_pipe()) {
+        anyhow::bail!("{} is not a file's path on {}", file.path, config.os);
     }
     plan.files.sort_by(|a, b| a.path.cmp(&b.path));
     plan.units.sort_by_key(|(stage, _)| *stage);
@@ -131,7 +143,11 @@ pub fn unit_of(asset: AssetName) -> Option<UnitName> {
     }
 }
 
-/// How a unit names a program: by our path, or bare so that systemd finds the image's.
+/// How a unit names a program: by our path, or bare so that systemd finds the image's. A Windows image has it there.
 fn program(config: &Config, name: AssetName) -> String {
-    if config.asset(name).is_some() { format!("{}/{name}", paths::PROGRAMS) } else { name.to_string() }
+    if config.asset(name).is_some() || config.os == Os::Windows {
+        name.program(config.os).to_string()
+    } else {
+        name.to_string()
+    }
 }

@@ -21,21 +21,21 @@ pub struct Usual<'a> {
 
 impl Usual<'_> {
     pub fn known(&self, version: Version, cause: &View) -> Option<Download> {
-        let (name, arch) = (self.name, self.scope.machine.arch);
+        let (name, platform) = (self.name, self.scope.machine.platform());
         // A `Version` drops its suffix, so the node would get the final release in this one's place.
         if let Some(typed) =
             cause.word().filter(|typed| ["-alpha", "-beta", "-rc"].iter().any(|mark| typed.contains(mark)))
         {
-            let help = format!("add `nodeup.assets.{name}: {{linux/{arch}: {{url: …, sha256: …}}}}`");
+            let help = format!("add `nodeup.assets.{name}: {{{platform}: {{url: …, sha256: …}}}}`");
             cause.error("unknown-checksum", format!("no checksum is known for the prerelease {name} {typed}"), help);
             return None;
         }
         let (usual, urls) = (self.url.as_ref()?, vec![self.remapped()?]);
         let sha256 = self.checksum(usual.clone(), &urls, releases::checksum(usual), cause, || {
             let help = format!(
-                "check the version, then run `cloudup lock`, or add `nodeup.assets.{name}: {{linux/{arch}: {{sha256: …}}}}` with the checksum that its release publishes"
+                "check the version, then run `cloudup lock`, or add `nodeup.assets.{name}: {{{platform}: {{sha256: …}}}}` with the checksum that its release publishes"
             );
-            cause.error("unknown-checksum", format!("no checksum is known for {name} {version} on {arch}"), help);
+            cause.error("unknown-checksum", format!("no checksum is known for {name} {version} on {platform}"), help);
         })?;
         Some((urls, sha256))
     }
@@ -78,8 +78,7 @@ impl Usual<'_> {
     }
 
     pub fn for_platform(&self, platforms: &View) -> Option<Download> {
-        let (name, arch) = (self.name, self.scope.machine.arch);
-        let platform = format!("linux/{arch}");
+        let (name, platform) = (self.name, self.scope.machine.platform());
         let entries = platforms.entries();
         for (key, view) in entries.iter().filter(|(key, _)| !PLATFORMS.contains(key)) {
             view.key_error(
@@ -156,7 +155,7 @@ impl Usual<'_> {
 
     fn stored(&self, file: &View, sum: &View) -> Option<Download> {
         let store = &self.scope.cluster.store;
-        let stored = store.add(self.name, self.scope.machine.arch, file)?;
+        let stored = store.add(self.name, &self.scope.machine, file)?;
         if sum.rank() >= file.rank()
             && sum.parse("invalid-checksum", "a SHA-256 checksum").is_some_and(|stated: Sha256| stated != stored.sha256)
         {

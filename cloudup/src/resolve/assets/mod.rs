@@ -46,7 +46,7 @@ impl Assets {
         let given = AssetName::ALL.map(|name| (name, given(scope, name)));
         let mut assets =
             Self { downloads: Vec::new(), containerd: releases::DEFAULT_CONTAINERD, has_ecr_provider: false };
-        for (name, given) in given {
+        for (name, given) in given.into_iter().filter(|(name, _)| *name != AssetName::Runc || !scope.is_windows()) {
             let version_at = |view: &View, default| {
                 view.filled().parse("invalid-version", &format!("a version of {name}")).unwrap_or(default)
             };
@@ -75,12 +75,15 @@ impl Assets {
                     (settings.key("installNerdCtl").is_on(), releases::NERDCTL, settings.key("installNerdCtl"))
                 }
                 AssetName::EcrCredentialProvider => (
-                    cluster.is_aws() || settings.key("useECRCredentialsForMirrors").is_on(),
+                    // No checksum of a Windows build is built in, so there it waits to be needed.
+                    (cluster.is_aws() && !scope.is_windows())
+                        || cluster.is_eks
+                        || settings.key("useECRCredentialsForMirrors").is_on(),
                     releases::ECR_CREDENTIAL_PROVIDER,
                     cluster.spec.key("cloudProvider"),
                 ),
             };
-            let usual = Usual { scope, name, url: releases::url(name, version, scope.machine.arch) };
+            let usual = Usual { scope, name, url: releases::url(name, version, scope.machine.os, scope.machine.arch) };
             let download = match &given {
                 Given::Nothing if is_wanted => usual.known(version, &cause),
                 Given::Nothing | Given::None => continue,
@@ -141,7 +144,7 @@ fn containerd_version(scope: &Scope, given: &Given) -> Version {
     let arch = scope.machine.arch;
     let source = match given {
         Given::Platforms(view) => {
-            let entry = view.key(&format!("linux/{arch}"));
+            let entry = view.key(&scope.machine.platform());
             ["url", "file"].into_iter().find_map(|key| entry.key(key).if_set()).or(entry
                 .key("urls")
                 .items()

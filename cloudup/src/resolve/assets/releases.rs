@@ -1,6 +1,7 @@
 //! Where known releases are published, and their checksums.
 
-use nodeup::config::{Arch, AssetName, Sha256, Version};
+use nodeup::config::{Arch, AssetName, Os, Sha256, Version};
+use nodeup::plan::paths::Layout;
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
@@ -28,19 +29,20 @@ pub fn cni_for(kubernetes: Version) -> Version {
 }
 
 /// `None` for nodeup, which users host themselves.
-pub fn url(name: AssetName, version: Version, arch: Arch) -> Option<String> {
+pub fn url(name: AssetName, version: Version, os: Os, arch: Arch) -> Option<String> {
+    let suffix = Layout::of(os).program_suffix;
     let github =
         |repository: &str, file: String| format!("https://github.com/{repository}/releases/download/v{version}/{file}");
     Some(match name {
         AssetName::Nodeup => return None,
-        AssetName::Kubelet => format!("https://dl.k8s.io/release/v{version}/bin/linux/{arch}/kubelet"),
-        AssetName::Containerd => github("containerd/containerd", format!("containerd-{version}-linux-{arch}.tar.gz")),
+        AssetName::Kubelet => format!("https://dl.k8s.io/release/v{version}/bin/{os}/{arch}/kubelet{suffix}"),
+        AssetName::Containerd => github("containerd/containerd", format!("containerd-{version}-{os}-{arch}.tar.gz")),
         AssetName::Runc => github("opencontainers/runc", format!("runc.{arch}")),
-        AssetName::Cni => github("containernetworking/plugins", format!("cni-plugins-linux-{arch}-v{version}.tgz")),
-        AssetName::Crictl => github("kubernetes-sigs/cri-tools", format!("crictl-v{version}-linux-{arch}.tar.gz")),
-        AssetName::Nerdctl => github("containerd/nerdctl", format!("nerdctl-{version}-linux-{arch}.tar.gz")),
+        AssetName::Cni => github("containernetworking/plugins", format!("cni-plugins-{os}-{arch}-v{version}.tgz")),
+        AssetName::Crictl => github("kubernetes-sigs/cri-tools", format!("crictl-v{version}-{os}-{arch}.tar.gz")),
+        AssetName::Nerdctl => github("containerd/nerdctl", format!("nerdctl-{version}-{os}-{arch}.tar.gz")),
         AssetName::EcrCredentialProvider => {
-            format!("https://artifacts.k8s.io/binaries/cloud-provider-aws/v{version}/linux/{arch}/{name}-linux-{arch}")
+            format!("https://artifacts.k8s.io/binaries/cloud-provider-aws/v{version}/{os}/{arch}/{name}-{os}-{arch}")
         }
     })
 }
@@ -51,7 +53,8 @@ pub fn checksum(url: &str) -> Option<Sha256> {
 
 /// The last patch of a Kubernetes release whose checksum is built in.
 pub fn newest_kubelet(major: u32, minor: u32) -> Option<Version> {
-    let is_known =
-        |version: &Version| url(AssetName::Kubelet, *version, Arch::Amd64).is_some_and(|url| checksum(&url).is_some());
+    let is_known = |version: &Version| {
+        url(AssetName::Kubelet, *version, Os::Linux, Arch::Amd64).is_some_and(|url| checksum(&url).is_some())
+    };
     (0..100).rev().map(|patch| Version::new(major, minor, patch)).find(is_known)
 }

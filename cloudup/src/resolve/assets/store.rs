@@ -1,8 +1,9 @@
 //! `store/`: the files that `render` writes for nodes to download.
 
+use crate::resolve::machine::Machine;
 use crate::resolve::network::http_url;
 use crate::source::View;
-use nodeup::config::{Arch, Asset, AssetName, HttpUrl, S3Object, Sha256, made_of};
+use nodeup::config::{Arch, Asset, AssetName, HttpUrl, Os, S3Object, Sha256, made_of};
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;
@@ -73,7 +74,7 @@ impl<'a> Store<'a> {
     }
 
     /// Takes in the local file that `view` names.
-    pub fn add(&self, name: AssetName, arch: Arch, view: &View) -> Option<Rc<StoredFile>> {
+    pub fn add(&self, name: AssetName, machine: &Machine, view: &View) -> Option<Rc<StoredFile>> {
         let source = view.sources.file(view.span()).folder.join(view.word()?);
         let known = self.files.borrow().get(&(name, source.clone())).cloned();
         let file =
@@ -88,7 +89,7 @@ impl<'a> Store<'a> {
                     return None;
                 }
             };
-        check_program(name, arch, &file.bytes, view);
+        check_program(name, machine, &file.bytes, view);
         self.files.borrow_mut().insert((name, source), file.clone());
         Some(file)
     }
@@ -153,8 +154,8 @@ fn base_url(location: &str) -> Result<String, String> {
         .ok_or_else(|| "write s3://bucket/prefix, or an http(s):// URL without a query".into())
 }
 
-/// Reads an ELF header for the two mistakes that a local build invites.
-fn check_program(name: AssetName, arch: Arch, bytes: &[u8], view: &View) {
+/// Reads a program's header for the mistakes that a local build invites.
+fn check_program(name: AssetName, machine: &Machine, bytes: &[u8], view: &View) {
     const INTERPRETER_SEGMENT: u64 = 3;
     let number = |at: u64, size: usize| {
         Some(
@@ -166,14 +167,19 @@ fn check_program(name: AssetName, arch: Arch, bytes: &[u8], view: &View) {
                 .fold(0, |value, byte| value << 8 | u64::from(*byte)),
         )
     };
-    if !bytes.starts_with(b"\x7fELF") {
-        return;
-    }
-    if number(18, 2) != Some(if arch == Arch::Amd64 { 62 } else { 183 }) {
-        view.error(
+    let fits = match (machine.os, bytes) {
+        (Os::Linux, [0x7f, b'E', b'L', b'F', ..]) => {
+            number(18, 2) == Some(if machine.arch == Arch::Amd64 { 62 } else { 183 })
+        }
+        (Os::Windows, [0x7f, b'E', b'L', b'F', ..]) | (Os::Linux, [b'M', b'Z', ..]) => false,
+        _ => return,
+    };
+    if !fits {
+        let platform = machine.platform();
+        return view.error(
             "wrong-architecture",
-            format!("this {name} is not built for {arch}"),
-            format!("give the linux/{arch} build"),
+            format!("this {name} is not built for {platform}"),
+            format!("give the {platform} build"),
         );
     }
     let segment_type = |index: u64| number(number(32, 8)?.checked_add(index * number(54, 2)?)?, 4);

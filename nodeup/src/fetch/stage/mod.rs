@@ -10,7 +10,7 @@ use super::disk::is_unwritable;
 use super::download::{Download, MAX_DOWNLOAD_BYTES, Wanted};
 use super::ranges::Room;
 use super::{Client, save};
-use crate::config::{Asset, AssetName, Hashing, Install, Mode, NodePath, Sha256};
+use crate::config::{Asset, AssetName, Hashing, Install, Mode, NodePath, Os, Sha256};
 use anyhow::{anyhow, bail};
 use area::Area;
 use progress::Progress;
@@ -31,10 +31,10 @@ pub struct StagedFile {
 }
 
 /// Each staged file's content and mode are on the disk when this returns. The first failure abandons `client`.
-pub fn stage_all(client: &Client, assets: &[&Asset], folder: &Path) -> anyhow::Result<Vec<Staged>> {
+pub fn stage_all(client: &Client, os: Os, assets: &[&Asset], folder: &Path) -> anyhow::Result<Vec<Staged>> {
     let progress = &Progress::new(assets.iter().map(|asset| asset.name));
     let outcomes: Vec<_> = std::thread::scope(|scope| {
-        let run = |asset| move || stage(client, asset, folder, progress).map_err(|error| (client.abandon(), error));
+        let run = |asset| move || stage(client, os, asset, folder, progress).map_err(|error| (client.abandon(), error));
         let threads: Vec<_> = assets.iter().map(|asset| scope.spawn(run(asset))).collect();
         let crashed = |_| Err((true, anyhow!("a download crashed")));
         threads.into_iter().map(|thread| thread.join().unwrap_or_else(crashed)).collect()
@@ -50,7 +50,7 @@ pub fn stage_all(client: &Client, assets: &[&Asset], folder: &Path) -> anyhow::R
     bail!("{}", causes.join("\n"))
 }
 
-fn stage(client: &Client, asset: &Asset, folder: &Path, progress: &Progress) -> anyhow::Result<Staged> {
+fn stage(client: &Client, os: Os, asset: &Asset, folder: &Path, progress: &Progress) -> anyhow::Result<Staged> {
     let wanted = Wanted {
         what: asset.name.as_str(),
         urls: &asset.urls,
@@ -59,7 +59,7 @@ fn stage(client: &Client, asset: &Asset, folder: &Path, progress: &Progress) -> 
         progress: &|done, total| progress.note(asset.name, done, total),
     };
     let files = client.fetch(&wanted, |download| {
-        Area::fill(folder, |area| match asset.name.install() {
+        Area::fill(folder, |area| match asset.name.install(os) {
             Install::Program(path) => program(download, &wanted, path, area).map(|file| vec![file]),
             Install::Archive { from, into } => archive(download, &wanted, from, &into, area),
         })

@@ -1,0 +1,57 @@
+//! Where the kubelet differs on Windows.
+
+use super::Settings;
+use crate::resolve::{Scope, linux_only};
+use nodeup::config::{NodePath, Os};
+use serde_json::{Map, Value, json};
+
+const BY_SIGNAL: [&str; 4] = ["evictionHard", "evictionSoft", "evictionSoftGracePeriod", "evictionMinimumReclaim"];
+
+/// Over Linux's. `null` removes.
+pub fn defaults() -> [(&'static str, Value); 6] {
+    [
+        ("cgroupDriver", Value::Null),
+        ("cgroupsPerQOS", json!(false)),
+        ("enforceNodeAllocatable", json!([])),
+        ("evictionHard", json!({"memory.available": "500Mi", "nodefs.available": "10%", "imagefs.available": "15%"})),
+        ("protectKernelDefaults", Value::Null),
+        ("resolvConf", json!("")),
+    ]
+}
+
+impl Settings {
+    /// Windows counts neither inodes nor process ids.
+    pub(super) fn drop_linux_signals(&mut self, scope: &Scope) {
+        for setting in BY_SIGNAL {
+            let Some(Value::Object(signals)) = self.config.get_mut(setting) else { continue };
+            signals.retain(|signal, _| {
+                let (is_linux, keys) = (
+                    signal.ends_with(".inodesFree") || signal == "pid.available",
+                    vec![setting.into(), signal.clone()],
+                );
+                if is_linux
+                    && let (Some(span), Some(Some((level, _)))) = (self.origins.get(&keys), self.ranks.get(&keys))
+                {
+                    scope.both.report.add(linux_only::diagnostic(signal, *level).at(*span));
+                }
+                !is_linux
+            });
+        }
+    }
+}
+
+/// The rules know only Linux's paths, so each that is right on Windows gets such a stand-in.
+pub fn with_linux_paths(settings: &mut Map<String, Value>) {
+    for (key, value) in settings {
+        match value {
+            Value::Object(inner) => with_linux_paths(inner),
+            Value::String(text) if text.starts_with("npipe://") => *text = "unix:///a".into(),
+            Value::String(text)
+                if NodePath::on(Os::Windows, text).is_ok() || (key == "resolvConf" && text == "Host") =>
+            {
+                *text = "/a".into()
+            }
+            _ => {}
+        }
+    }
+}
