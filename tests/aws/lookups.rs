@@ -91,14 +91,7 @@ fn init_fills_the_spec_from_an_eks_cluster() {
     // moto's CA is no certificate.
     account.project.write("eks.yaml", spec + &cluster("join: {caCert: {fromFile: ca.pem}}"));
     let found = account.run("validate -f eks.yaml --output json").json();
-    assert!(
-        found["diagnostics"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .all(|one| one["severity"] != "error" || one["path"] == "spec.join.eks"),
-        "{found}"
-    );
+    assert!(found["diagnostics"].as_array().unwrap().iter().all(|one| one["severity"] != "error"), "{found}");
 
     assert!(
         account.run("init --eks absent").exits(1).stderr.contains("DescribeCluster failed for the EKS cluster absent")

@@ -126,13 +126,14 @@ pub fn check_bootable(Loaded { sources, report, spec, groups, .. }: &Loaded) {
             Diagnostic::error("no-groups", "there is nothing to render", "add an InstanceGroup of the role Node")
                 .at(spec.cluster.span),
         );
-    } else if join.key("bootstrapToken").is_set() {
-        let message = "whoever can read the user data can read the bootstrap token, and any other secret in the spec";
+    } else if groups.iter().any(|rendered| rendered.group.config.holds_secret()) {
+        let message =
+            "whoever can read the user data can read each secret that the spec gives, such as the bootstrap token";
         report.add(
             Diagnostic::note(
                 "secret-in-user-data",
                 message,
-                "use a token that expires, and keep pods from the instance metadata service",
+                "use a token that expires or `{ssm: /name}`, and keep pods from the instance metadata service",
             )
             .at(join.key("bootstrapToken").key_span()),
         );

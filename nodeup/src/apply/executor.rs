@@ -1,19 +1,19 @@
 //! Takes the host to a Plan. An apply and a rollback differ only in where the programs come from.
 
 use super::changes::Changes;
+use super::entry::{Entry, Found};
 use super::folder::StateFolder;
 use super::history::{History, Record};
 use super::state::State;
 use super::system::{self, SetUp};
 use super::{Outcome, commit, kept, outcome_of, services, timed};
 use crate::aws::Session;
-use crate::config::{Asset, Os};
+use crate::config::{Asset, Sha256};
 use crate::deadline::Deadline;
-use crate::fetch::{self, Client, Staged};
+use crate::fetch::{self, Client, Staged, Staging};
 use crate::host::Root;
 use crate::log;
 use crate::plan::Plan;
-use std::path::Path;
 use std::time::Duration;
 
 #[derive(Clone, Copy)]
@@ -51,16 +51,22 @@ impl<'a> Executor<'a> {
         let mut set_up = SetUp { plan, installations: &installations, filled, client: &client, deadline };
 
         // Only where no node can come to harm does anything change before all downloads are verified.
-        let is_early = root.is_live() && !self.history.has_joined(root) && system::needs_no_file(plan);
-        let staging = folder.staging()?;
+        let is_first = root.is_live() && !self.history.has_joined(root);
+        let is_early = is_first && system::needs_no_file(plan);
+        let waiting_room = folder.staging()?;
+        let staging = Staging {
+            folder: waiting_room.path(),
+            os: plan.os,
+            hashes_members: !(is_first && before.owned.is_empty()),
+        };
         let staged = match goal {
             Goal::Earlier(record) => kept::stage(root, folder, record, &changes.to_fetch)?,
             Goal::New { .. } if is_early => {
                 self.note_hugepages(plan);
                 self.save()?;
-                download_beside(&set_up, folder, before.clone(), &changes.to_fetch, staging.path())?
+                download_beside(&set_up, folder, before.clone(), &changes.to_fetch, staging)?
             }
-            Goal::New { .. } => download(&client, plan.os, &changes.to_fetch, staging.path())?,
+            Goal::New { .. } => download(&client, &changes.to_fetch, staging)?,
         };
         changes.add_fetched(staged)?;
         changes.has_installed = is_early;
@@ -71,14 +77,16 @@ impl<'a> Executor<'a> {
             set_up.deadline = deadline.within(deadline.cap(Duration::MAX) / 3 * 2);
         }
         let mut state = timed("wrote the files", || commit::commit(root, folder, &changes, set_up.deadline))?;
-        drop(staging);
+        drop(waiting_room);
         services::add_unasked_restarts(root, plan, &self.history, &mut state.owed);
         let outcome = Outcome::new(&changes, &state.owed, &installations);
         if root.is_live() {
-            if !is_early {
-                set_up.run(folder, &mut state)?;
-            }
-            self.start(plan, &mut state, set_up.deadline)?;
+            let started = (if is_early { Ok(()) } else { set_up.run(folder, &mut state) }).and_then(|()| {
+                let may_reload_last = is_first && services::are_all_new(folder, &changes);
+                self.start(plan, &mut state, may_reload_last, set_up.deadline)
+            });
+            // Also after a failure, or the next try would fetch the archives again.
+            started.and(self.hash_pending(&mut state))?;
         } else {
             self.leave_to_first_boot(plan, &mut state)?;
         }
@@ -104,6 +112,24 @@ impl<'a> Executor<'a> {
         let filled = &mut self.history.hugepages;
         let more: Vec<_> = plan.kernel.hugepages.iter().filter(|pool| !filled.contains(pool)).copied().collect();
         filled.extend(more);
+    }
+
+    /// What a first boot leaves until the node has joined.
+    fn hash_pending(&self, state: &mut State) -> anyhow::Result<()> {
+        let mut pending = state
+            .owned
+            .iter_mut()
+            .filter(|(_, owned)| matches!(owned.entry, Entry::File { sha256: Sha256::PENDING, .. }))
+            .peekable();
+        if pending.peek().is_none() {
+            return Ok(());
+        }
+        for (path, owned) in pending {
+            if let Found::Entry(entry) = Found::at(self.root, path)? {
+                owned.entry = entry;
+            }
+        }
+        self.folder.save(state)
     }
 
     /// The image's first boot starts every unit afresh.
@@ -136,12 +162,12 @@ impl<'a> Executor<'a> {
     }
 }
 
-fn download(client: &Client, os: Os, assets: &[&Asset], staging: &Path) -> anyhow::Result<Vec<Staged>> {
+fn download(client: &Client, assets: &[&Asset], staging: Staging) -> anyhow::Result<Vec<Staged>> {
     if assets.is_empty() {
         return Ok(Vec::new());
     }
     let names: Vec<_> = assets.iter().map(|asset| asset.name.as_str()).collect();
-    timed(&format!("fetched and verified {}", names.join(", ")), || fetch::stage_all(client, os, assets, staging))
+    timed(&format!("fetched and verified {}", names.join(", ")), || fetch::stage_all(client, assets, staging))
 }
 
 fn download_beside(
@@ -149,11 +175,11 @@ fn download_beside(
     folder: &StateFolder,
     mut state: State,
     assets: &[&Asset],
-    staging: &Path,
+    staging: Staging,
 ) -> anyhow::Result<Vec<Staged>> {
     let client = set_up.client;
     std::thread::scope(|scope| {
-        let downloads = scope.spawn(|| download(client, set_up.plan.os, assets, staging));
+        let downloads = scope.spawn(|| download(client, assets, staging));
         match set_up.run(folder, &mut state) {
             // Each stops the other, so the error to give is that of the first to fail.
             Err(error) if client.abandon() => Err(error),

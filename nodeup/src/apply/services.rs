@@ -1,15 +1,17 @@
 //! Restarts what is owed, stage by stage, and sees that the node is well.
 
+use super::changes::Changes;
 use super::executor::Executor;
+use super::folder::StateFolder;
 use super::history::History;
 use super::state::{Owed, State};
 use super::{health, timed};
-use crate::config::{Stage, UnitName};
+use crate::config::{NodePath, Stage, UnitName};
 use crate::deadline::Deadline;
 use crate::host::systemd::{self, Status};
 use crate::host::{Root, files};
 use crate::log;
-use crate::plan::Plan;
+use crate::plan::{Plan, paths};
 use std::time::{Duration, SystemTime};
 
 /// Adds the restarts that no changed file asks for: of containerd or the kubelet if it does not run, and of any unit
@@ -30,12 +32,32 @@ pub fn add_unasked_restarts(root: &Root, plan: &Plan, history: &History, owed: &
     }
 }
 
+/// Whether systemd can hold nothing stale of the units that change, and so reads each when it is started.
+pub fn are_all_new(folder: &StateFolder, changes: &Changes) -> bool {
+    let units = &changes.plan.units;
+    let is_ours_alone = |path: &NodePath| {
+        let entry =
+            path.as_str().strip_prefix(paths::UNITS).and_then(|rest| rest.split('/').nth(1)).unwrap_or_default();
+        !folder.original_of(path).exists()
+            && (entry.contains(".target.") || units.iter().any(|(_, unit)| entry.starts_with(unit.as_str())))
+    };
+    changes.before.owned.is_empty()
+        && units.iter().all(|(stage, unit)| {
+            !matches!(stage, Stage::BeforeContainerd | Stage::BeforeKubelet) && !systemd::image_has(unit)
+        })
+        && changes.wanted.keys().filter(|path| path.is_within(paths::UNITS)).all(is_ours_alone)
+}
+
 impl Executor<'_> {
-    pub fn start(&mut self, plan: &Plan, state: &mut State, deadline: Deadline) -> anyhow::Result<()> {
-        if state.owed.reload {
-            timed("reloaded systemd", || systemd::reload(deadline))?;
-            state.owed.reload = false;
-            self.folder.save(state)?;
+    pub fn start(
+        &mut self,
+        plan: &Plan,
+        state: &mut State,
+        may_reload_last: bool,
+        deadline: Deadline,
+    ) -> anyhow::Result<()> {
+        if !may_reload_last {
+            self.reload(state, deadline)?;
         }
         let restarts = state.owed.restarts.clone();
         let units_of = |stages: &'static [Stage]| plan.units.iter().filter(move |(stage, _)| stages.contains(stage));
@@ -46,14 +68,26 @@ impl Executor<'_> {
                 self.discard_stale_checkpoints(plan, state, deadline)?;
             }
             if restarts.contains(unit) {
-                let outcome = timed(&format!("started {unit}"), || bring_up(plan, *stage, unit, true, deadline));
+                let outcome = timed(&format!("started {unit}"), || {
+                    let since = SystemTime::now();
+                    log::info(format!("starting {unit}"));
+                    match systemd::restart(unit, deadline) {
+                        // Before 246, systemd remembers a unit as missing if another has named it.
+                        Err(_) if state.owed.reload => {
+                            self.reload(state, deadline).and_then(|()| systemd::restart(unit, deadline))
+                        }
+                        started => started,
+                    }?;
+                    wait_until_well(plan, *stage, unit, Some(since), deadline)
+                });
                 outcome.inspect_err(|_| warn_of_foreign_drop_ins(plan, unit))?;
                 state.owed.restarts.remove(unit);
                 self.folder.save(state)?;
             } else {
-                bring_up(plan, *stage, unit, false, deadline)?;
+                wait_until_well(plan, *stage, unit, None, deadline)?;
             }
         }
+        self.reload(state, deadline)?;
         let unwatched: Vec<_> =
             units_of(&[Stage::Last]).map(|(_, unit)| unit).filter(|unit| restarts.contains(unit)).collect();
         if !unwatched.is_empty() {
@@ -63,6 +97,15 @@ impl Executor<'_> {
             warn_of_foreign_drop_ins(plan, unit);
         }
         if std::mem::take(&mut state.owed.restarts).is_empty() { Ok(()) } else { self.folder.save(state) }
+    }
+
+    fn reload(&self, state: &mut State, deadline: Deadline) -> anyhow::Result<()> {
+        if !state.owed.reload {
+            return Ok(());
+        }
+        timed("reloaded the units", || systemd::reload(deadline))?;
+        state.owed.reload = false;
+        self.folder.save(state)
     }
 
     /// The kubelet is stopped first, or it could write them again.
@@ -84,18 +127,20 @@ impl Executor<'_> {
     }
 }
 
-fn bring_up(plan: &Plan, stage: Stage, unit: &UnitName, restart: bool, deadline: Deadline) -> anyhow::Result<()> {
-    let since = SystemTime::now() - if restart { Duration::ZERO } else { Duration::from_secs(600) };
-    if restart {
-        log::info(format!("starting {unit}"));
-        systemd::restart(unit, deadline)?;
-    }
+fn wait_until_well(
+    plan: &Plan,
+    stage: Stage,
+    unit: &UnitName,
+    restarted: Option<SystemTime>,
+    deadline: Deadline,
+) -> anyhow::Result<()> {
+    let since = restarted.unwrap_or(SystemTime::now() - Duration::from_secs(600));
     let probes = &plan.probes;
     let deadline =
         deadline.within(if stage == Stage::Containerd { health::CRI_PATIENCE } else { health::KUBELET_PATIENCE });
     match stage {
         Stage::Containerd => health::wait(unit, since, deadline, || health::containerd(probes)),
-        Stage::Kubelet if restart => {
+        Stage::Kubelet if restarted.is_some() => {
             health::wait(unit, since, deadline, || health::kubelet(probes).and_then(|()| health::joined(probes)))
         }
         Stage::Kubelet => health::wait(unit, since, deadline, || health::kubelet(probes)),

@@ -7,6 +7,9 @@ pub struct Sha256([u8; 32]);
 as_json_string!(Sha256);
 
 impl Sha256 {
+    /// Stands for one that has not been computed yet. No file matches it.
+    pub const PENDING: Self = Self([0; 32]);
+
     pub fn hasher() -> Hasher {
         Hasher(Context::new(&SHA256))
     }

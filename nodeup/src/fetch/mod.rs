@@ -11,4 +11,4 @@ mod sources;
 mod stage;
 
 pub use client::Client;
-pub use stage::{Staged, StagedFile, stage_all};
+pub use stage::{Staged, StagedFile, Staging, stage_all};

@@ -9,6 +9,18 @@ pub fn reload(deadline: Deadline) -> anyhow::Result<()> {
     command::run(command::new("systemctl").arg("daemon-reload"), deadline)
 }
 
+/// Whether a unit of this name lies anywhere but in our folder.
+pub fn image_has(unit: &UnitName) -> bool {
+    let folders = [
+        "/run/systemd/system",
+        "/run/systemd/generator",
+        "/usr/local/lib/systemd/system",
+        "/usr/lib/systemd/system",
+        "/lib/systemd/system",
+    ];
+    folders.iter().any(|folder| std::path::Path::new(folder).join(unit.as_str()).exists())
+}
+
 pub fn stop(unit: &UnitName, deadline: Deadline) -> anyhow::Result<()> {
     if unit.is_template() || !Status::of(unit).is_up() || stays_mounted(unit) {
         return Ok(());

@@ -5,6 +5,8 @@ use crate::config::Os;
 pub const CONTAINERD_CONFIG: &str = "/etc/containerd/config.toml";
 pub const REGISTRY_HOSTS: &str = "/etc/containerd/certs.d";
 pub const KUBELET_CONFIG: &str = "/etc/kubernetes/kubelet/config.json";
+pub const CLUSTER_CA: &str = "/etc/kubernetes/pki/ca.crt";
+pub const BOOTSTRAP_KUBECONFIG: &str = "/etc/kubernetes/kubelet/bootstrap-kubeconfig";
 pub const PROXY_ENVIRONMENT: &str = "/etc/kubernetes/proxy.env";
 pub const UNITS: &str = "/etc/systemd/system";
 pub const KUBELET_UNIT: &str = "/etc/systemd/system/kubelet.service";
@@ -60,8 +62,8 @@ const LINUX: Layout = Layout {
     containerd_socket: "/run/containerd/containerd.sock",
     registry_hosts: REGISTRY_HOSTS,
     kubelet_config: KUBELET_CONFIG,
-    cluster_ca: "/etc/kubernetes/pki/ca.crt",
-    bootstrap_kubeconfig: "/etc/kubernetes/kubelet/bootstrap-kubeconfig",
+    cluster_ca: CLUSTER_CA,
+    bootstrap_kubeconfig: BOOTSTRAP_KUBECONFIG,
     eks_kubeconfig: "/etc/kubernetes/kubelet/kubeconfig",
     eks_token_settings: "/etc/kubernetes/kubelet/eks.json",
     credential_providers: "/etc/kubernetes/kubelet/credential-providers.json",

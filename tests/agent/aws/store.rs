@@ -33,7 +33,7 @@ fn apply(host: &Host, has_keys: bool) -> Result<(), String> {
         .unwrap();
     let said = String::from_utf8_lossy(&output.stderr);
     assert!(!said.contains(ROLE[1]) && !said.contains(ROLE[2]), "{said}");
-    if output.status.success() { Ok(host.assert_as_previewed()) } else { Err(said.into()) }
+    output.status.success().then(|| host.assert_as_previewed()).ok_or(said.into())
 }
 
 #[test]

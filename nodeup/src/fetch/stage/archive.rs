@@ -24,9 +24,15 @@ struct Member {
     number: usize,
 }
 
-pub fn unpack(packed: impl Read, from: &str, into: &NodePath, area: &Area) -> anyhow::Result<Vec<StagedFile>> {
+pub fn unpack(
+    packed: impl Read,
+    from: &str,
+    into: &NodePath,
+    area: &Area,
+    hashes: bool,
+) -> anyhow::Result<Vec<StagedFile>> {
     let unpacked = Gunzip::new(BufReader::with_capacity(BUFFER_BYTES, packed));
-    let (members, checksums) = Writer::run(area, |writer| write_members(unpacked, from, into, writer))?;
+    let (members, checksums) = Writer::run(area, hashes, |writer| write_members(unpacked, from, into, writer))?;
     ensure!(!members.is_empty(), "it has no file in {from}/");
     let staged = |Member { path, mode, number }| StagedFile {
         path,

@@ -16,6 +16,14 @@ use area::Area;
 use progress::Progress;
 use std::path::{Path, PathBuf};
 
+#[derive(Clone, Copy)]
+pub struct Staging<'a> {
+    pub folder: &'a Path,
+    pub os: Os,
+    /// An archive's own checksum vouches for its files. Theirs are for finding drift, and cost more than it does.
+    pub hashes_members: bool,
+}
+
 /// An asset whose checksum was right.
 pub struct Staged {
     pub name: AssetName,
@@ -31,10 +39,10 @@ pub struct StagedFile {
 }
 
 /// Each staged file's content and mode are on the disk when this returns. The first failure abandons `client`.
-pub fn stage_all(client: &Client, os: Os, assets: &[&Asset], folder: &Path) -> anyhow::Result<Vec<Staged>> {
+pub fn stage_all(client: &Client, assets: &[&Asset], staging: Staging) -> anyhow::Result<Vec<Staged>> {
     let progress = &Progress::new(assets.iter().map(|asset| asset.name));
     let outcomes: Vec<_> = std::thread::scope(|scope| {
-        let run = |asset| move || stage(client, os, asset, folder, progress).map_err(|error| (client.abandon(), error));
+        let run = |asset| move || stage(client, asset, staging, progress).map_err(|error| (client.abandon(), error));
         let threads: Vec<_> = assets.iter().map(|asset| scope.spawn(run(asset))).collect();
         let crashed = |_| Err((true, anyhow!("a download crashed")));
         threads.into_iter().map(|thread| thread.join().unwrap_or_else(crashed)).collect()
@@ -50,7 +58,7 @@ pub fn stage_all(client: &Client, os: Os, assets: &[&Asset], folder: &Path) -> a
     bail!("{}", causes.join("\n"))
 }
 
-fn stage(client: &Client, os: Os, asset: &Asset, folder: &Path, progress: &Progress) -> anyhow::Result<Staged> {
+fn stage(client: &Client, asset: &Asset, staging: Staging, progress: &Progress) -> anyhow::Result<Staged> {
     let wanted = Wanted {
         what: asset.name.as_str(),
         urls: &asset.urls,
@@ -59,9 +67,9 @@ fn stage(client: &Client, os: Os, asset: &Asset, folder: &Path, progress: &Progr
         progress: &|done, total| progress.note(asset.name, done, total),
     };
     let files = client.fetch(&wanted, |download| {
-        Area::fill(folder, |area| match asset.name.install(os) {
+        Area::fill(staging.folder, |area| match asset.name.install(staging.os) {
             Install::Program(path) => program(download, &wanted, path, area).map(|file| vec![file]),
-            Install::Archive { from, into } => archive(download, &wanted, from, &into, area),
+            Install::Archive { from, into } => archive(download, &wanted, from, &into, area, staging.hashes_members),
         })
     })?;
     Ok(Staged { name: asset.name, files })
@@ -81,10 +89,11 @@ fn archive(
     from: &str,
     into: &NodePath,
     area: &Area,
+    hashes: bool,
 ) -> anyhow::Result<Vec<StagedFile>> {
     download.use_room(Room::Spill(area.folder().into()));
     let mut packed = Hashing::new(download);
-    let files = archive::unpack(&mut packed, from, into, area);
+    let files = archive::unpack(&mut packed, from, into, area, hashes);
     if !files.as_ref().is_err_and(is_unwritable) {
         // A wrong checksum explains a broken archive, so it is reported first.
         wanted.verify(packed.finish_reading()?)?;

@@ -22,12 +22,17 @@ pub struct Writer {
 }
 
 impl Writer {
-    /// Also gives the checksum of each file, by its number.
-    pub fn run<T>(area: &Area, work: impl FnOnce(Writer) -> anyhow::Result<T>) -> anyhow::Result<(T, Vec<Sha256>)> {
+    /// Also gives the checksum of each file by its number, or `Sha256::PENDING` unless it `hashes`.
+    pub fn run<T>(
+        area: &Area,
+        hashes: bool,
+        work: impl FnOnce(Writer) -> anyhow::Result<T>,
+    ) -> anyhow::Result<(T, Vec<Sha256>)> {
         let ((orders, queue), (give_back, spare)) = (mpsc::sync_channel(4 * BUFFERS), mpsc::sync_channel(BUFFERS));
         (0..BUFFERS).try_for_each(|_| give_back.send(vec![0; BUFFER_BYTES]))?;
         std::thread::scope(|scope| {
-            let thread = std::thread::Builder::new().spawn_scoped(scope, move || obey(area, &queue, &give_back))?;
+            let thread =
+                std::thread::Builder::new().spawn_scoped(scope, move || obey(area, hashes, &queue, &give_back))?;
             let outcome = work(Writer { orders, spare, count: 0 });
             // If the writer failed, that is why `work` did.
             let checksums = thread.join().unwrap_or_else(|_| Err(stopped()))?;
@@ -56,18 +61,23 @@ impl Writer {
     }
 }
 
-fn obey(area: &Area, queue: &Receiver<Order>, give_back: &SyncSender<Vec<u8>>) -> io::Result<Vec<Sha256>> {
+fn obey(
+    area: &Area,
+    hashes: bool,
+    queue: &Receiver<Order>,
+    give_back: &SyncSender<Vec<u8>>,
+) -> io::Result<Vec<Sha256>> {
     let mut checksums = Vec::new();
     while let Ok(Order::Begin(mode)) = queue.recv() {
-        let (mut new, mut hasher) = (area.create(checksums.len(), mode)?, Sha256::hasher());
+        let (mut new, mut hasher) = (area.create(checksums.len(), mode)?, hashes.then(Sha256::hasher));
         while let Ok(Order::Append(buffer, count)) = queue.recv() {
-            hasher.update(&buffer[..count]);
+            hasher.iter_mut().for_each(|hasher| hasher.update(&buffer[..count]));
             new.file.write_all(&buffer[..count]).map_err(unwritable(area.folder()))?;
             new.grew(count)?;
             let _ = give_back.send(buffer);
         }
         new.finish();
-        checksums.push(hasher.finish());
+        checksums.push(hasher.map_or(Sha256::PENDING, |hasher| hasher.finish()));
     }
     Ok(checksums)
 }
