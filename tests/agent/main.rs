@@ -10,3 +10,4 @@ mod formats;
 mod host;
 mod rollback;
 mod server;
+mod windows;

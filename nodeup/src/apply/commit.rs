@@ -6,7 +6,6 @@ use super::state::State;
 use crate::config::NodePath;
 use crate::deadline::Deadline;
 use crate::host::{Root, command, files, systemd};
-use crate::plan::paths;
 use anyhow::Context;
 use std::fs;
 use std::io::ErrorKind;
@@ -87,7 +86,7 @@ fn let_go(root: &Root, path: &NodePath, batch: &mut files::Batch) -> anyhow::Res
     let place = root.locate(path)?;
     batch.remove(&place)?;
     // containerd takes even an empty folder for a registry's settings, and then passes `_default` over.
-    match place.parent().filter(|_| path.is_within(paths::REGISTRY_HOSTS)).map(fs::remove_dir) {
+    match place.parent().filter(|_| path.is_within(root.layout().registry_hosts)).map(fs::remove_dir) {
         Some(Err(error)) if !matches!(error.kind(), ErrorKind::NotFound | ErrorKind::DirectoryNotEmpty) => {
             Err(error).with_context(|| format!("cannot remove the folder of {path}"))
         }

@@ -4,7 +4,6 @@ use crate::config::{Mode, NodePath, Sha256, read_versioned};
 use crate::deadline::Deadline;
 use crate::host::{Root, files};
 use crate::log;
-use crate::plan::paths;
 use anyhow::{Context, ensure};
 use serde::de::DeserializeOwned;
 use std::fs::{self, File, TryLockError};
@@ -18,7 +17,7 @@ pub struct StateFolder(PathBuf);
 
 impl StateFolder {
     pub fn of(root: &Root) -> anyhow::Result<Self> {
-        root.follow(&NodePath::fixed(paths::STATE)).map(Self)
+        root.follow(&NodePath::fixed(root.layout().state)).map(Self)
     }
 
     /// `None` before the first apply.

@@ -4,7 +4,7 @@ use super::folder::StateFolder;
 use super::state::Owned;
 use crate::config::{Hugepages, NodePath, Sha256};
 use crate::host::Root;
-use crate::plan::{Plan, paths};
+use crate::plan::Plan;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -40,7 +40,7 @@ impl History {
             return Ok(history);
         }
         // A release without this file may have made the node.
-        let has_joined = folder.load()?.is_some() && root.follow(&NodePath::fixed(paths::KUBECONFIG))?.exists();
+        let has_joined = folder.load()?.is_some() && root.follow(&NodePath::fixed(root.layout().kubeconfig))?.exists();
         Ok(Self {
             format_version: FORMAT_VERSION,
             joined_as: machine_id(root).filter(|_| has_joined),

@@ -17,7 +17,7 @@ pub use folder::StateFolder;
 pub use history::History;
 pub use outcome::Outcome;
 
-use crate::config::{AssetName, NodePath};
+use crate::config::{AssetName, NodePath, Os};
 use crate::deadline::Deadline;
 use crate::host::Root;
 use crate::log;
@@ -91,8 +91,11 @@ pub fn images_programs(root: &Root) -> anyhow::Result<BTreeMap<AssetName, PathBu
         Some(owned) if owned.asset.is_some() => Some(folder.original_of(&path)),
         _ => root.follow(&path).ok(),
     };
-    let find =
-        |name: AssetName| Some((name, Root::places_of(name.as_str()).filter_map(place).find(|place| place.is_file())?));
+    let candidates = |name: AssetName| match root.os() {
+        Os::Linux => Root::places_of(name.as_str()).collect(),
+        Os::Windows => vec![name.program(Os::Windows)],
+    };
+    let find = |name| Some((name, candidates(name).into_iter().filter_map(place).find(|place| place.is_file())?));
     Ok(AssetName::ALL.into_iter().filter_map(find).collect())
 }
 

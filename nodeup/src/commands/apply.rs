@@ -3,7 +3,6 @@ use crate::apply::{self, History, Outcome, StateFolder};
 use crate::config::{Mode, NodePath};
 use crate::deadline::Deadline;
 use crate::host::{Root, files};
-use crate::plan::paths;
 use crate::{doctor, log};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -46,8 +45,9 @@ pub fn apply(root: &Root, options: &Options, output: Output) -> anyhow::Result<E
         log::also_to_host();
     }
     let (start, deadline) = (Instant::now(), options.timeout.start());
-    let folder = StateFolder::of(root)?;
     let (bytes, payload) = input::read(&options.config)?;
+    let root = &root.standing_for(input::os_of(&payload))?;
+    let folder = StateFolder::of(root)?;
     let takes_over = root.is_live() && !options.retry;
     if takes_over {
         retry::pause(deadline)?;
@@ -90,6 +90,7 @@ pub fn rollback(root: &Root, timeout: &Timeout, output: Output) -> anyhow::Resul
 
 pub fn plan(root: &Root, options: &Options, output: Output) -> anyhow::Result<ExitCode> {
     let (_, payload) = input::read(&options.config)?;
+    let root = &root.standing_for(input::os_of(&payload))?;
     let deadline = options.timeout.start();
     let (config, _) = input::config_of(root, payload, &StateFolder::of(root)?, deadline)?;
     let outcome = apply::rehearse(root, &input::plan_of(root, options.facts.as_deref(), config, deadline)?)?;
@@ -110,7 +111,7 @@ fn finish(root: &Root, outcome: &Outcome, start: Instant, output: Output) -> any
     if root.is_live() {
         retry::disarm()?;
     }
-    files::remove(&root.locate(&NodePath::fixed(paths::LAST_ERROR))?)?;
+    files::remove(&root.locate(&NodePath::fixed(root.layout().last_error))?)?;
     let (files, units, seconds) = (outcome.changed.len(), outcome.restarted.len(), start.elapsed().as_secs_f32());
     log::info(format!("done: {files} files changed, {units} units restarted ({seconds:.2} s)"));
     print(outcome, output, DONE).map(|()| ExitCode::SUCCESS)
@@ -118,7 +119,7 @@ fn finish(root: &Root, outcome: &Outcome, start: Instant, output: Output) -> any
 
 /// Leaves the error for `doctor`, unless the node is as it was. On a first boot, says what `doctor` would.
 fn record_failure(root: &Root, folder: &StateFolder, error: &anyhow::Error, is_first: bool) {
-    let Ok(place) = root.locate(&NodePath::fixed(paths::LAST_ERROR)) else { return };
+    let Ok(place) = root.locate(&NodePath::fixed(root.layout().last_error)) else { return };
     let Ok(history) = History::of(root, folder) else { return };
     if is_first && history.unsettled && files::remove(&place).is_ok() {
         for finding in doctor::examine(root, Deadline::after(Some(DOCTOR_PATIENCE))) {

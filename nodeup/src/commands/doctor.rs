@@ -13,6 +13,7 @@ pub struct Options {
 }
 
 pub fn run(root: &Root, options: &Options, output: Output) -> anyhow::Result<ExitCode> {
+    root.require_linux("`nodeup doctor`")?;
     let may_read = !root.is_live() || rustix::process::geteuid().is_root();
     anyhow::ensure!(may_read, "only root can read the kubelet's credentials and ask containerd; run as root");
     let findings = doctor::examine(root, Deadline::after(Some(options.timeout)));

@@ -5,6 +5,7 @@ use anyhow::{Context, ensure};
 use std::process::ExitCode;
 
 pub fn run(root: &Root, pools: &[Hugepages]) -> anyhow::Result<ExitCode> {
+    root.require_linux("`nodeup hugepages`")?;
     ensure!(root.is_live(), "hugepages cannot be reserved under --root");
     log::also_to_host();
     memory::reserve(pools, &[]).context("the kubelet will not start").map(|()| ExitCode::SUCCESS)

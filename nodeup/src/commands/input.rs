@@ -2,7 +2,7 @@
 
 use crate::apply::StateFolder;
 use crate::aws::{self, Instance, Session};
-use crate::config::{Config, NodeName, Sha256};
+use crate::config::{Config, NodeName, Os, Sha256};
 use crate::deadline::Deadline;
 use crate::facts::HostFacts;
 use crate::fetch::Client;
@@ -25,6 +25,13 @@ pub fn read(path: &Path) -> anyhow::Result<(Vec<u8>, Payload)> {
         user_data::unpack(&bytes).map(|payload| (bytes, payload))
     };
     read().with_context(|| format!("cannot read the Config from {}", path.display()))
+}
+
+pub fn os_of(payload: &Payload) -> Os {
+    match payload {
+        Payload::Config(config) => config.os,
+        Payload::Spilled(spilled) => spilled.os,
+    }
 }
 
 /// Also gives a spilled Config's bytes if they had to be fetched.
@@ -63,6 +70,10 @@ fn fetch_spilled(root: &Root, spilled: &Spilled, deadline: Deadline) -> anyhow::
 
 pub fn plan_of(root: &Root, facts_file: Option<&Path>, mut config: Config, deadline: Deadline) -> anyhow::Result<Plan> {
     ensure!(config.join.is_some(), "the Config has no `join`, so it is only a preview");
+    ensure!(config.os == root.os(), "the stored Config is for {}, and the user data for {}", config.os, root.os());
+    if config.os == Os::Windows && !config.containerd.pre_pull.is_empty() {
+        log::warning("images are pulled ahead only on Linux; here the kubelet pulls each when a pod needs it");
+    }
     let mut facts = match facts_file {
         Some(path) => {
             let read = || anyhow::Ok(serde_json::from_slice(&fs::read(path)?)?);
@@ -72,7 +83,11 @@ pub fn plan_of(root: &Root, facts_file: Option<&Path>, mut config: Config, deadl
     };
     ask_aws(root, &mut config, &mut facts, deadline)?;
     if root.is_live() && config.kubelet.node_name == NodeName::InstanceId && facts.instance_id.is_none() {
-        log::warning("cloud-init recorded no instance id, so the Node is named after the host");
+        let lack = match config.os {
+            Os::Linux => "cloud-init recorded no instance id",
+            Os::Windows => "the instance id is known only on AWS",
+        };
+        log::warning(format!("{lack}, so the Node is named after the host"));
     }
     if root.is_live() && !config.kubelet.by_machine_type.is_empty() && facts.machine_type.is_none() {
         log::warning("this machine's type is not known, so the kubelet gets the settings of the group's smallest");

@@ -21,6 +21,7 @@ pub struct Options {
 
 /// Pulls the images that are missing. One that fails does not keep the others back.
 pub fn run(root: &Root, options: &Options) -> anyhow::Result<ExitCode> {
+    root.require_linux("`nodeup pull`")?;
     ensure!(root.is_live(), "images cannot be pulled under --root");
     let cri = Cri(&options.socket);
     let deadline = Deadline::after(Some(Duration::from_secs(60)));

@@ -1,9 +1,9 @@
 use super::Output;
 use crate::aws::{self, Session};
-use crate::config::{Aws, NodePath, Os};
+use crate::config::{Aws, NodePath};
 use crate::deadline::Deadline;
 use crate::host::Root;
-use crate::plan::{TokenSettings, paths::Layout};
+use crate::plan::TokenSettings;
 use anyhow::Context;
 use std::process::ExitCode;
 
@@ -15,7 +15,7 @@ pub struct Options {
 }
 
 pub fn run(root: &Root, options: &Options) -> anyhow::Result<ExitCode> {
-    let path = Layout::of(Os::Linux).eks_token_settings;
+    let path = root.layout().eks_token_settings;
     let read =
         || anyhow::Ok(serde_json::from_slice::<TokenSettings>(&std::fs::read(root.follow(&NodePath::fixed(path))?)?)?);
     let settings = match (read(), options.cluster_name.clone()) {

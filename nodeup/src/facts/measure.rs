@@ -12,21 +12,30 @@ use std::{
 
 /// Reads the host's facts. Asking containerd for its version starts a large program, so that is optional.
 pub fn measure(root: &Root, ask_containerd: bool) -> anyhow::Result<HostFacts> {
+    let programs = images_programs(root)?;
+    let containerd = programs.get(&AssetName::Containerd).filter(|_| ask_containerd && root.is_live());
+    let mut facts = HostFacts {
+        os: root.os(),
+        arch: std::env::consts::ARCH.parse()?,
+        programs: Some(programs.keys().copied().collect()),
+        containerd_version: containerd.and_then(|program| version_of(program)),
+        ..HostFacts::default()
+    };
+    if root.os() == Os::Linux {
+        add_linux(root, &mut facts);
+    }
+    Ok(facts)
+}
+
+fn add_linux(root: &Root, facts: &mut HostFacts) {
     let read = |path: &'static str| fs::read_to_string(root.follow(&NodePath::fixed(path)).ok()?).ok();
     let word = |path| read(path).map(|text| text.trim().to_owned()).filter(|text| !text.is_empty());
     let behind_stub =
         read("/etc/resolv.conf").is_some_and(|text| only_loopback_servers(&text)) && read(RESOLVED_UPSTREAMS).is_some();
-    let programs = images_programs(root)?;
-    let mut facts = HostFacts {
-        os: Os::Linux,
-        arch: std::env::consts::ARCH.parse()?,
-        distribution: read("/etc/os-release")
-            .or_else(|| read("/usr/lib/os-release"))
-            .map(|text| Distribution::from_os_release(&text)),
-        resolv_conf: behind_stub.then(|| NodePath::fixed(RESOLVED_UPSTREAMS)),
-        programs: Some(programs.keys().copied().collect()),
-        ..HostFacts::default()
-    };
+    facts.distribution = read("/etc/os-release")
+        .or_else(|| read("/usr/lib/os-release"))
+        .map(|text| Distribution::from_os_release(&text));
+    facts.resolv_conf = behind_stub.then(|| NodePath::fixed(RESOLVED_UPSTREAMS));
     if root.is_live() {
         facts.cpu =
             read("/proc/cpuinfo").map(|text| text.lines().filter(|line| line.starts_with("processor")).count() as u32);
@@ -42,13 +51,10 @@ pub fn measure(root: &Root, ask_containerd: bool) -> anyhow::Result<HostFacts> {
         facts.instance_id = word("/var/lib/cloud/data/instance-id");
         facts.kernel_release = word("/proc/sys/kernel/osrelease");
         facts.cgroup_version = Some(if read("/sys/fs/cgroup/cgroup.controllers").is_some() { 2 } else { 1 });
-        facts.containerd_version =
-            programs.get(&AssetName::Containerd).filter(|_| ask_containerd).and_then(|program| version_of(program));
         if let Some(instance) = Instance::remembered() {
-            instance.add_to(&mut facts);
+            instance.add_to(facts);
         }
     }
-    Ok(facts)
 }
 
 fn only_loopback_servers(resolv_conf: &str) -> bool {

@@ -1,5 +1,6 @@
-use crate::config::NodePath;
-use anyhow::{Context, bail};
+use crate::config::{NodePath, Os};
+use crate::plan::paths::Layout;
+use anyhow::{Context, bail, ensure};
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -7,32 +8,77 @@ use std::path::{Path, PathBuf};
 /// Where systemd looks for a program that a unit names bare, with ours first.
 pub const PROGRAM_FOLDERS: [&str; 6] = ["/usr/local/bin", "/usr/local/sbin", "/usr/bin", "/usr/sbin", "/bin", "/sbin"];
 const MAX_LINKS: usize = 40;
+const THIS_SYSTEM: Os = if cfg!(windows) { Os::Windows } else { Os::Linux };
 
-/// The running host, or a folder that stands for one.
+/// The running host, or a folder that stands for one. In a folder, Windows's `C:\a\b` is `C/a/b`.
 #[derive(Debug, Clone)]
-pub struct Root(Option<PathBuf>);
+pub struct Root {
+    folder: Option<PathBuf>,
+    os: Os,
+}
 
 impl Root {
+    /// A folder stands for the system whose state it holds, or else for this one.
     pub fn new(folder: Option<PathBuf>) -> anyhow::Result<Self> {
         let absolute = |folder: PathBuf| {
             std::path::absolute(&folder).with_context(|| format!("cannot use --root {}", folder.display()))
         };
-        folder.map(absolute).transpose().map(Self)
+        let mut root = Self { folder: folder.map(absolute).transpose()?, os: THIS_SYSTEM };
+        if !root.is_live() {
+            root.os = [Os::Linux, Os::Windows].into_iter().find(|os| root.has_state_of(*os)).unwrap_or(THIS_SYSTEM);
+        }
+        Ok(root)
+    }
+
+    /// The same place, for a Config of `os`.
+    pub fn standing_for(&self, os: Os) -> anyhow::Result<Self> {
+        if os != self.os {
+            ensure!(!self.is_live(), "the Config is for {os}, and this host runs {}", self.os);
+            ensure!(!self.has_state_of(self.os), "the Config is for {os}, and --root holds a {} node", self.os);
+        }
+        ensure!(os == Os::Windows || THIS_SYSTEM == Os::Linux, "a Linux node's links and modes need nodeup on Linux");
+        Ok(Self { os, ..self.clone() })
+    }
+
+    pub fn os(&self) -> Os {
+        self.os
+    }
+
+    pub fn layout(&self) -> &'static Layout {
+        Layout::of(self.os)
+    }
+
+    pub fn require_linux(&self, what: &str) -> anyhow::Result<()> {
+        ensure!(self.os == Os::Linux, "{what} is only for Linux nodes");
+        Ok(())
+    }
+
+    fn has_state_of(&self, os: Os) -> bool {
+        self.follow(&NodePath::fixed(Layout::of(os).state)).is_ok_and(|place| place.is_dir())
     }
 
     pub fn is_live(&self) -> bool {
-        self.0.is_none()
+        self.folder.is_none()
     }
 
     /// Where the entry at `path` is, itself perhaps a link.
     pub fn locate(&self, path: &NodePath) -> anyhow::Result<PathBuf> {
-        let (folder, name) = path.as_str().rsplit_once('/').unwrap_or_default();
+        let path = self.spell(path)?;
+        let Some((folder, name)) = path.rsplit_once('/') else { return Ok(path.into()) };
         Ok(self.resolve(folder)?.join(name))
     }
 
     /// Where `path` leads.
     pub fn follow(&self, path: &NodePath) -> anyhow::Result<PathBuf> {
-        self.resolve(path.as_str())
+        self.resolve(&self.spell(path)?)
+    }
+
+    fn spell(&self, path: &NodePath) -> anyhow::Result<String> {
+        ensure!(!path.is_pipe(), "{path} is not a file");
+        Ok(match path.os() {
+            Os::Windows if !self.is_live() => path.as_str().replacen(':', "", 1).replace('\\', "/"),
+            _ => path.to_string(),
+        })
     }
 
     pub fn has_program(&self, name: &str) -> bool {
@@ -46,7 +92,7 @@ impl Root {
 
     /// Follows links as the booted image would: its `/var/run -> /run` must not lead to the build machine's `/run`.
     fn resolve(&self, path: &str) -> anyhow::Result<PathBuf> {
-        let Some(base) = &self.0 else { return Ok(Path::new("/").join(path)) };
+        let Some(base) = &self.folder else { return Ok(Path::new("/").join(path)) };
         let mut pending: Vec<OsString> = Path::new(path).iter().rev().map(Into::into).collect();
         let (mut here, mut links) = (base.clone(), 0);
         while let Some(part) = pending.pop() {
