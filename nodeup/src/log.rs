@@ -1,13 +1,8 @@
-//! Messages go to standard error and, on a live host, to the journal and the console too.
+//! Messages go to standard error and, on a live host, to its own logs too.
 
-#[cfg(target_os = "linux")]
-mod host;
-
-#[cfg(target_os = "linux")]
-pub use host::also_to_host;
-
+use crate::host::os::LogSinks;
 use std::io::{IsTerminal, Write, stderr};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 const ERASE_LINE: &str = "\r\x1b[K";
 /// A line that wrapped could not be erased.
@@ -16,6 +11,11 @@ const WRAP: &str = "\x1b[?7h";
 
 /// What stands below the messages on a terminal, or nothing.
 static STATUS_LINE: Mutex<String> = Mutex::new(String::new());
+static HOST: OnceLock<LogSinks> = OnceLock::new();
+
+pub fn also_to_host() {
+    HOST.get_or_init(LogSinks::open);
+}
 
 pub fn info(message: impl AsRef<str>) {
     write(6, message.as_ref());
@@ -41,10 +41,9 @@ pub fn status_line(text: String) {
 fn write(syslog_priority: u8, message: &str) {
     let line = format!("nodeup: {message}\n");
     to_stderr(&line, None);
-    #[cfg(target_os = "linux")]
-    host::write(syslog_priority, message, &line);
-    #[cfg(not(target_os = "linux"))]
-    let _ = syslog_priority;
+    if let Some(sinks) = HOST.get() {
+        sinks.write(syslog_priority, message, &line);
+    }
 }
 
 /// A failure is passed over: there is nowhere left to report it.

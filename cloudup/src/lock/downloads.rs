@@ -1,8 +1,12 @@
 //! Downloads for `lock` and `bundle`, several at once.
 
+use super::progress::Progress;
 use anyhow::Context;
 use nodeup::config::{Asset, AssetName, HttpUrl, Sha256};
+use nodeup::{deadline::Deadline, fetch::Client};
+use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 use std::time::Duration;
 use tempfile::TempDir;
 
@@ -34,16 +38,7 @@ pub fn fetch(wanted: &[Wanted], timeout: Option<Duration>) -> anyhow::Result<Dow
     Ok(Downloads { files: fetch_into(folder.path(), wanted, timeout)?, _folder: Some(folder) })
 }
 
-#[cfg(not(target_os = "linux"))]
-fn fetch_into(_: &Path, _: &[Wanted], _: Option<Duration>) -> anyhow::Result<Vec<(PathBuf, Sha256)>> {
-    anyhow::bail!("only the Linux build of cloudup can download")
-}
-
-#[cfg(target_os = "linux")]
 fn fetch_into(folder: &Path, wanted: &[Wanted], timeout: Option<Duration>) -> anyhow::Result<Vec<(PathBuf, Sha256)>> {
-    use super::progress::Progress;
-    use nodeup::{deadline::Deadline, fetch::Client};
-    use std::{io::Write, sync::Mutex};
     const AT_ONCE: usize = 4;
 
     let (client, progress) = (

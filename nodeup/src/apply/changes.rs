@@ -4,7 +4,7 @@ use super::entry::{Entry, Found};
 use super::state::{Owed, Owned, State};
 use crate::config::{Asset, AssetName, Install, Mode, NodePath, Sha256, UnitName};
 use crate::fetch::{Staged, StagedFile};
-use crate::host::Root;
+use crate::host::{Root, os::disk};
 use crate::plan::{Plan, paths::Layout, unit_of};
 use anyhow::{bail, ensure};
 use std::collections::BTreeMap;
@@ -121,7 +121,10 @@ impl<'a> Changes<'a> {
     fn want(&mut self, path: &NodePath, owned: Owned, source: Source<'a>) -> anyhow::Result<()> {
         let found = Found::at(self.root, path)?;
         ensure!(found != Found::Other, "{path} is a folder or a device, and the Config has a file there");
-        if found.difference(&owned.entry).is_some() {
+        // Where a mode cannot be read back, only the state can tell that it was set.
+        let is_vouched_for =
+            disk::KEEPS_MODES || self.before.owned.get(path).is_some_and(|old| old.entry == owned.entry);
+        if found.difference(&owned.entry).is_some() || !is_vouched_for {
             self.writes.insert(path.clone(), source);
         }
         self.claim(path, owned)

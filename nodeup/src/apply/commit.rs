@@ -5,7 +5,7 @@ use super::folder::StateFolder;
 use super::state::State;
 use crate::config::NodePath;
 use crate::deadline::Deadline;
-use crate::host::{Root, command, files, systemd};
+use crate::host::{Root, command, files, services};
 use anyhow::Context;
 use std::fs;
 use std::io::ErrorKind;
@@ -30,7 +30,7 @@ pub fn commit(root: &Root, folder: &StateFolder, changes: &Changes, deadline: De
 
     let mut batch = prepare(root, folder, changes)?;
     if root.is_live() {
-        before.units.difference(&after.units).try_for_each(|unit| systemd::stop(unit, deadline))?;
+        before.units.difference(&after.units).try_for_each(|unit| services::stop(unit, deadline))?;
     }
     for (path, _) in changes.removals().filter(|(path, _)| !has_original(folder, path)) {
         let_go(root, path, &mut batch)?;

@@ -1,10 +1,9 @@
 use crate::config::{Mode, NodePath, Sha256};
-use crate::host::Root;
+use crate::host::{Root, os::disk};
 use anyhow::Context;
 use serde::{Deserialize, Serialize};
 use std::fs::{self, File};
 use std::io::ErrorKind;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 /// What stands at a path.
@@ -37,7 +36,7 @@ impl Found {
             Ok(metadata) if metadata.is_symlink() => Self::Entry(Entry::Link(fs::read_link(place)?)),
             Ok(metadata) if metadata.is_file() => Self::Entry(Entry::File {
                 sha256: Sha256::of_reader(File::open(place)?)?,
-                mode: Mode::from_bits(metadata.permissions().mode()),
+                mode: disk::mode_of(&metadata),
             }),
             Ok(_) => Self::Other,
         })
@@ -49,11 +48,11 @@ impl Found {
             (Self::Entry(found), _) if found == wanted => None,
             (Self::Nothing, _) => Some("missing".into()),
             (Self::Entry(Entry::File { sha256, mode }), Entry::File { sha256: wanted_sha256, mode: wanted_mode }) => {
-                Some(if sha256 == wanted_sha256 {
-                    format!("mode is {mode}, not {wanted_mode}")
+                if sha256 == wanted_sha256 {
+                    disk::KEEPS_MODES.then(|| format!("mode is {mode}, not {wanted_mode}"))
                 } else {
-                    "content differs".into()
-                })
+                    Some("content differs".into())
+                }
             }
             (_, Entry::File { .. }) => Some("not a regular file".into()),
             (_, Entry::Link(target)) => Some(format!("not a link to {}", target.display())),

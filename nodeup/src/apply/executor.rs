@@ -11,7 +11,7 @@ use crate::aws::Session;
 use crate::config::{Asset, Sha256};
 use crate::deadline::Deadline;
 use crate::fetch::{self, Client, Staged, Staging};
-use crate::host::Root;
+use crate::host::{Root, os::disk};
 use crate::log;
 use crate::plan::Plan;
 use std::time::Duration;
@@ -125,8 +125,14 @@ impl<'a> Executor<'a> {
             return Ok(());
         }
         for (path, owned) in pending {
-            if let Found::Entry(entry) = Found::at(self.root, path)? {
-                owned.entry = entry;
+            match (Found::at(self.root, path)?, &mut owned.entry) {
+                (Found::Entry(Entry::File { sha256, .. }), Entry::File { sha256: pending, .. })
+                    if !disk::KEEPS_MODES =>
+                {
+                    *pending = sha256;
+                }
+                (Found::Entry(found), entry) => *entry = found,
+                _ => {}
             }
         }
         self.folder.save(state)

@@ -2,13 +2,12 @@ use super::history::{self, History};
 use super::state::{self, State};
 use crate::config::{Mode, NodePath, Sha256, read_versioned};
 use crate::deadline::Deadline;
-use crate::host::{Root, files};
+use crate::host::{Root, files, os};
 use crate::log;
 use anyhow::{Context, ensure};
 use serde::de::DeserializeOwned;
 use std::fs::{self, File, TryLockError};
 use std::io::ErrorKind;
-use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -49,12 +48,12 @@ impl StateFolder {
     /// Waits for any other run to end. The lock lasts as long as the file that is returned.
     pub fn lock(&self, deadline: Deadline) -> anyhow::Result<File> {
         let open = || {
-            fs::create_dir_all(&self.0)?;
-            fs::set_permissions(&self.0, fs::Permissions::from_mode(0o700))?;
+            os::disk::make_private_folder(&self.0)?;
             File::create(self.0.join("lock"))
         };
-        let file =
-            open().with_context(|| format!("cannot write to {}; run as root, or use --root", self.0.display()))?;
+        let file = open().with_context(|| {
+            format!("cannot write to {}; run as {}, or use --root", self.0.display(), os::SUPERUSER)
+        })?;
         let mut announced = false;
         let locked = deadline.poll(Duration::from_millis(100), || match file.try_lock() {
             Ok(()) => Some(Ok(())),

@@ -1,19 +1,17 @@
 //! Waits until a service really works. `systemctl start` succeeds for a containerd without its CRI, and for a
 //! kubelet that is about to exit.
 
-use crate::config::UnitName;
+use crate::config::{Os, UnitName};
 use crate::cri::Cri;
 use crate::deadline::Deadline;
 use crate::doctor::api::{Api, Credential};
-use crate::doctor::{self, DEVICE_PLUGIN_SOCKET, Kubelet};
-use crate::host::Root;
-use crate::host::systemd::{self, Status};
+use crate::doctor::{self, Kubelet};
+use crate::host::services::{self, Status};
+use crate::host::{Root, os};
 use crate::log;
 use crate::plan::Probes;
 use anyhow::{Context, anyhow, bail, ensure};
 use std::cell::Cell;
-use std::os::unix::net::UnixStream;
-use std::path::Path;
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant, SystemTime};
 use ureq::Agent;
@@ -40,7 +38,7 @@ pub fn wait(
     deadline: Deadline,
     probe: impl Fn() -> anyhow::Result<()>,
 ) -> anyhow::Result<()> {
-    let _until_dropped = (*unit == UnitName::kubelet()).then(consult_doctor_meanwhile);
+    let _until_dropped = (*unit == UnitName::kubelet() && os::SYSTEM == Os::Linux).then(consult_doctor_meanwhile);
     let (start, mut process, mut complaint) = (Instant::now(), None, String::new());
     let verdict = deadline.poll(Duration::from_millis(100), || {
         let began = Instant::now();
@@ -51,14 +49,14 @@ pub fn wait(
         if start.elapsed() < UNWATCHED && !deadline.has_passed() {
             return None;
         }
-        let process = process.get_or_insert_with(|| format!("/proc/{}", Status::of(unit).main_pid));
-        (!Path::new(process).exists()).then_some(false)
+        let process = *process.get_or_insert_with(|| Status::of(unit).main_pid);
+        (!services::still_runs(unit, process)).then_some(false)
     });
     CONNECTION.take();
     match verdict {
         Some(true) => Ok(()),
-        Some(false) => Err(systemd::failure(unit, since, "started, and then exited")),
-        None => Err(systemd::failure(unit, since, &format!("runs, but {complaint}"))),
+        Some(false) => Err(services::failure(unit, since, "started, and then exited")),
+        None => Err(services::failure(unit, since, &format!("runs, but {complaint}"))),
     }
 }
 
@@ -89,7 +87,7 @@ pub fn containerd(probes: &Probes) -> anyhow::Result<()> {
 
 /// Uses no network beyond the host.
 pub fn kubelet(probes: &Probes) -> anyhow::Result<()> {
-    UnixStream::connect(DEVICE_PLUGIN_SOCKET).context("its container manager has not started")?;
+    os::check_container_manager().context("its container manager has not started")?;
     if let Some(url) = &probes.kubelet_health {
         let agent: Agent = Agent::config_builder().proxy(None).timeout_global(Some(REQUEST_TIMEOUT)).build().into();
         agent.get(url).call().with_context(|| format!("{url} does not answer well"))?;

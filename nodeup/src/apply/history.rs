@@ -3,7 +3,7 @@
 use super::folder::StateFolder;
 use super::state::Owned;
 use crate::config::{Hugepages, NodePath, Sha256};
-use crate::host::Root;
+use crate::host::{Root, os};
 use crate::plan::Plan;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -80,5 +80,5 @@ impl History {
 }
 
 fn machine_id(root: &Root) -> Option<String> {
-    root.is_live().then(|| std::fs::read_to_string("/etc/machine-id").unwrap_or_default().trim().into())
+    root.is_live().then(os::machine_id)
 }

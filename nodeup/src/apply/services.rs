@@ -8,7 +8,7 @@ use super::state::{Owed, State};
 use super::{health, timed};
 use crate::config::{NodePath, Stage, UnitName};
 use crate::deadline::Deadline;
-use crate::host::systemd::{self, Status};
+use crate::host::services::{self, Status};
 use crate::host::{Root, files};
 use crate::log;
 use crate::plan::{Plan, paths};
@@ -43,7 +43,7 @@ pub fn are_all_new(folder: &StateFolder, changes: &Changes) -> bool {
     };
     changes.before.owned.is_empty()
         && units.iter().all(|(stage, unit)| {
-            !matches!(stage, Stage::BeforeContainerd | Stage::BeforeKubelet) && !systemd::image_has(unit)
+            !matches!(stage, Stage::BeforeContainerd | Stage::BeforeKubelet) && !services::image_has(unit)
         })
         && changes.wanted.keys().filter(|path| path.is_within(paths::UNITS)).all(is_ours_alone)
 }
@@ -71,10 +71,10 @@ impl Executor<'_> {
                 let outcome = timed(&format!("started {unit}"), || {
                     let since = SystemTime::now();
                     log::info(format!("starting {unit}"));
-                    match systemd::restart(unit, deadline) {
+                    match services::restart(unit, deadline) {
                         // Before 246, systemd remembers a unit as missing if another has named it.
                         Err(_) if state.owed.reload => {
-                            self.reload(state, deadline).and_then(|()| systemd::restart(unit, deadline))
+                            self.reload(state, deadline).and_then(|()| services::restart(unit, deadline))
                         }
                         started => started,
                     }?;
@@ -91,7 +91,7 @@ impl Executor<'_> {
         let unwatched: Vec<_> =
             units_of(&[Stage::Last]).map(|(_, unit)| unit).filter(|unit| restarts.contains(unit)).collect();
         if !unwatched.is_empty() {
-            systemd::restart_without_waiting(&unwatched, deadline)?;
+            services::restart_without_waiting(&unwatched, deadline)?;
         }
         for (_, unit) in units_of(&[Stage::Containerd, Stage::Kubelet]).filter(|(_, unit)| restarts.contains(unit)) {
             warn_of_foreign_drop_ins(plan, unit);
@@ -103,7 +103,7 @@ impl Executor<'_> {
         if !state.owed.reload {
             return Ok(());
         }
-        timed("reloaded the units", || systemd::reload(deadline))?;
+        timed("reloaded the units", || services::reload(deadline))?;
         state.owed.reload = false;
         self.folder.save(state)
     }
@@ -115,7 +115,7 @@ impl Executor<'_> {
             let place = self.root.locate(path)?;
             if place.exists() {
                 if self.root.is_live() {
-                    systemd::stop(&UnitName::kubelet(), deadline)?;
+                    services::stop(&UnitName::kubelet(), deadline)?;
                 }
                 log::info(format!("removing {path}, which the kubelet wrote for other settings"));
                 batch.remove(&place)?;

@@ -6,7 +6,7 @@ use super::timed;
 use crate::config::Hugepages;
 use crate::deadline::Deadline;
 use crate::fetch::Client;
-use crate::host::{Root, kernel, memory, packages};
+use crate::host::{Root, os, packages};
 use crate::plan::{Installation, Plan, paths};
 
 /// Neither modprobe nor a package manager reads anything here.
@@ -38,10 +38,7 @@ impl SetUp<'_> {
     /// `state` is the one on disk.
     pub fn run(&self, folder: &StateFolder, state: &mut State) -> anyhow::Result<()> {
         let Self { plan, client, deadline, .. } = *self;
-        timed("set the kernel up", || {
-            memory::reserve(&plan.kernel.hugepages, &self.filled)?;
-            kernel::configure(&plan.kernel, deadline)
-        })?;
+        timed(os::PREPARED, || os::prepare_node(plan, &self.filled, deadline))?;
         let installer = packages::Installer { client, proxy: plan.proxy.as_ref(), deadline };
         for installation in self.installations {
             state.owed.install = Some(installation.name.clone());

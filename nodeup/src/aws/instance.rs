@@ -1,18 +1,17 @@
-//! What EC2 knows of this machine. It is asked once in a boot, so that an apply with nothing to do needs no network.
+//! What EC2 knows of this machine. Linux asks once in a boot, so that an apply with nothing to do needs no network.
 
 use super::{Session, private_dns_name};
-use crate::config::{Config, Mode, NodeName};
+use crate::config::{Config, Mode, NodeName, Os};
 use crate::deadline::Deadline;
 use crate::facts::HostFacts;
 use crate::fetch::Client;
-use crate::host::files;
+use crate::host::{files, os};
 use anyhow::Context;
 use serde::{Deserialize, Serialize};
 use std::net::IpAddr;
 use std::path::Path;
 use std::time::Duration;
 
-const REMEMBERED: &str = "/run/nodeup/instance.json";
 const NAME_PATIENCE: Duration = Duration::from_secs(180);
 
 #[derive(Serialize, Deserialize)]
@@ -27,7 +26,7 @@ pub struct Instance {
 
 impl Instance {
     pub fn remembered() -> Option<Self> {
-        serde_json::from_slice(&std::fs::read(REMEMBERED).ok()?).ok()
+        serde_json::from_slice(&std::fs::read(os::INSTANCE_RECORD?).ok()?).ok()
     }
 
     /// Asks EC2 if `config` needs what `facts` lacks.
@@ -39,7 +38,10 @@ impl Instance {
         deadline: Deadline,
     ) -> anyhow::Result<()> {
         let needs_name = config.kubelet.node_name == NodeName::PrivateDnsName;
-        let lacks = (config.eks_cluster().is_some() && facts.zone.is_none())
+        // On Linux, cloud-init has recorded it.
+        let needs_id = config.kubelet.node_name == NodeName::InstanceId && config.os == Os::Windows;
+        let lacks = (needs_id && facts.instance_id.is_none())
+            || (config.eks_cluster().is_some() && facts.zone.is_none())
             || (needs_name && facts.private_dns_name.is_none())
             || (!config.kubelet.by_machine_type.is_empty() && facts.machine_type.is_none());
         if !lacks {
@@ -72,7 +74,9 @@ impl Instance {
             id,
         };
         // Without it, the next run only asks again.
-        let _ = files::write(Path::new(REMEMBERED), Mode::PUBLIC, &serde_json::to_vec(&instance)?);
+        if let Some(record) = os::INSTANCE_RECORD {
+            let _ = files::write(Path::new(record), Mode::PUBLIC, &serde_json::to_vec(&instance)?);
+        }
         instance.add_to(facts);
         Ok(())
     }

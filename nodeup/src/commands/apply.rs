@@ -1,6 +1,6 @@
 use super::{NO, Output, input, retry};
 use crate::apply::{self, History, Outcome, StateFolder};
-use crate::config::{Mode, NodePath};
+use crate::config::{Mode, NodePath, Os};
 use crate::deadline::Deadline;
 use crate::host::{Root, files};
 use crate::{doctor, log};
@@ -48,7 +48,10 @@ pub fn apply(root: &Root, options: &Options, output: Output) -> anyhow::Result<E
     let (bytes, payload) = input::read(&options.config)?;
     let root = &root.standing_for(input::os_of(&payload))?;
     let folder = StateFolder::of(root)?;
-    let takes_over = root.is_live() && !options.retry;
+    if options.retry {
+        root.require_linux("--retry")?;
+    }
+    let takes_over = root.is_live() && !options.retry && root.os() == Os::Linux;
     if takes_over {
         retry::pause(deadline)?;
     }
@@ -73,6 +76,8 @@ pub fn apply(root: &Root, options: &Options, output: Output) -> anyhow::Result<E
             record_failure(root, &folder, &error, is_first);
             if is_first && takes_over {
                 retry::resume();
+            } else if is_first && root.os() == Os::Windows {
+                log::warning("only Linux nodes try again by themselves; run this apply again, or replace the machine");
             }
             Ok(ExitCode::FAILURE)
         }
@@ -108,7 +113,7 @@ fn retry_arguments(options: &Options) -> anyhow::Result<Vec<String>> {
 }
 
 fn finish(root: &Root, outcome: &Outcome, start: Instant, output: Output) -> anyhow::Result<ExitCode> {
-    if root.is_live() {
+    if root.is_live() && root.os() == Os::Linux {
         retry::disarm()?;
     }
     files::remove(&root.locate(&NodePath::fixed(root.layout().last_error))?)?;
@@ -121,7 +126,7 @@ fn finish(root: &Root, outcome: &Outcome, start: Instant, output: Output) -> any
 fn record_failure(root: &Root, folder: &StateFolder, error: &anyhow::Error, is_first: bool) {
     let Ok(place) = root.locate(&NodePath::fixed(root.layout().last_error)) else { return };
     let Ok(history) = History::of(root, folder) else { return };
-    if is_first && history.unsettled && files::remove(&place).is_ok() {
+    if is_first && root.os() == Os::Linux && history.unsettled && files::remove(&place).is_ok() {
         for finding in doctor::examine(root, Deadline::after(Some(DOCTOR_PATIENCE))) {
             log::error(format!("this node is not Ready: {finding}"));
         }

@@ -1,7 +1,7 @@
 use super::{NO, Output};
 use crate::deadline::Deadline;
 use crate::doctor;
-use crate::host::Root;
+use crate::host::{Root, os};
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -14,7 +14,7 @@ pub struct Options {
 
 pub fn run(root: &Root, options: &Options, output: Output) -> anyhow::Result<ExitCode> {
     root.require_linux("`nodeup doctor`")?;
-    let may_read = !root.is_live() || rustix::process::geteuid().is_root();
+    let may_read = !root.is_live() || os::is_superuser();
     anyhow::ensure!(may_read, "only root can read the kubelet's credentials and ask containerd; run as root");
     let findings = doctor::examine(root, Deadline::after(Some(options.timeout)));
     let verdict = match (findings.is_empty(), root.is_live()) {

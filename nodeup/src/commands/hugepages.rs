@@ -1,5 +1,5 @@
 use crate::config::Hugepages;
-use crate::host::{Root, memory};
+use crate::host::{Root, os};
 use crate::log;
 use anyhow::{Context, ensure};
 use std::process::ExitCode;
@@ -8,5 +8,5 @@ pub fn run(root: &Root, pools: &[Hugepages]) -> anyhow::Result<ExitCode> {
     root.require_linux("`nodeup hugepages`")?;
     ensure!(root.is_live(), "hugepages cannot be reserved under --root");
     log::also_to_host();
-    memory::reserve(pools, &[]).context("the kubelet will not start").map(|()| ExitCode::SUCCESS)
+    os::reserve_hugepages(pools).context("the kubelet will not start").map(|()| ExitCode::SUCCESS)
 }

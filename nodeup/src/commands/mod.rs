@@ -10,7 +10,7 @@ mod token;
 mod verify;
 
 use crate::config::Hugepages;
-use crate::host::Root;
+use crate::host::{Root, os, services};
 use crate::{facts, log};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use serde::Serialize;
@@ -68,13 +68,14 @@ enum Command {
     /// Internal: what nodeup-hugepages.service runs
     #[command(hide = true)]
     Hugepages { pools: Vec<Hugepages> },
+    /// Internal: what each Windows service runs
+    #[command(hide = true)]
+    Service { name: String },
 }
 
 pub fn run() -> ExitCode {
     let Cli { command, common } = Cli::parse();
-    // Folders must be the same under any caller.
-    rustix::process::umask(rustix::fs::Mode::from_raw_mode(0o022));
-    resolve_names_without_plugins();
+    os::prepare_process();
     let outcome = Root::new(common.root).and_then(|root| match command {
         Command::Apply(options) => apply::apply(&root, &options, common.output),
         Command::Plan(options) => apply::plan(&root, &options, common.output),
@@ -85,6 +86,8 @@ pub fn run() -> ExitCode {
         Command::Token(options) => token::run(&root, &options),
         Command::Hugepages { pools } => hugepages::run(&root, &pools),
         Command::Pull(options) => pull::run(&root, &options),
+        Command::Service { .. } if !root.is_live() => anyhow::bail!("a service cannot run under --root"),
+        Command::Service { name } => services::run_as(&name).map(|()| ExitCode::SUCCESS),
     });
     outcome.unwrap_or_else(|error| {
         log::error(format!("{error:#}"));
@@ -102,19 +105,5 @@ impl Output {
             Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
             _ => Ok(()),
         }
-    }
-}
-
-/// A static glibc would load the host's NSS plugins, which belong to another glibc and can crash it.
-#[allow(unsafe_code)]
-fn resolve_names_without_plugins() {
-    #[cfg(target_env = "gnu")]
-    {
-        use std::ffi::{c_char, c_int};
-        unsafe extern "C" {
-            fn __nss_configure_lookup(database: *const c_char, services: *const c_char) -> c_int;
-        }
-        // SAFETY: both strings end in NUL and are static, and no other thread exists yet.
-        unsafe { __nss_configure_lookup(c"hosts".as_ptr(), c"files dns".as_ptr()) };
     }
 }

@@ -3,7 +3,7 @@
 
 use crate::config::{Mode, UnitName};
 use crate::deadline::Deadline;
-use crate::host::{command, files, systemd};
+use crate::host::{command, files, services};
 use crate::log;
 use crate::template::Template;
 use serde_json::json;
@@ -34,13 +34,13 @@ pub fn disarm() -> anyhow::Result<()> {
 
 /// A run by hand takes over, since the unit's Config may be the wrong one.
 pub fn pause(deadline: Deadline) -> anyhow::Result<()> {
-    if is_armed() { systemd::stop(&UnitName::fixed(NAME), deadline) } else { Ok(()) }
+    if is_armed() { services::stop(&UnitName::fixed(NAME), deadline) } else { Ok(()) }
 }
 
 pub fn resume() {
     let deadline = Deadline::after(Some(Duration::from_secs(20)));
     let start = || command::run(command::new("systemctl").args(["start", "--no-block", NAME]), deadline);
-    match is_armed().then(|| systemd::reload(deadline).and_then(|()| start())) {
+    match is_armed().then(|| services::reload(deadline).and_then(|()| start())) {
         Some(Ok(())) => log::info(format!("{NAME} tries again until this node has joined")),
         Some(Err(error)) => log::warning(format!("nothing tries again before a reboot: {error:#}")),
         None => {}

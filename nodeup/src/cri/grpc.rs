@@ -1,8 +1,8 @@
 //! One unary gRPC call on a fresh HTTP/2 connection (RFC 9113). A gRPC crate would bring an async runtime to every node.
 
+use crate::host::os;
 use anyhow::{Context, anyhow, bail};
 use std::io::{ErrorKind, Read, Write};
-use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
 const PREFACE: &[u8] = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n";
@@ -20,8 +20,8 @@ const STREAM: u8 = 1;
 const MESSAGE_PREFIX: usize = 5;
 
 pub fn call(socket: &str, method: &str, request: &[u8], timeout: Duration) -> anyhow::Result<Vec<u8>> {
-    let mut stream = UnixStream::connect(socket).with_context(|| format!("cannot connect to {socket}"))?;
-    stream.set_read_timeout(Some(timeout.max(Duration::from_millis(1))))?;
+    let mut stream = os::connect(socket, timeout.max(Duration::from_millis(1)))
+        .with_context(|| format!("cannot connect to {socket}"))?;
     let headers = [
         (":method", "POST"),
         (":scheme", "http"),
@@ -48,7 +48,7 @@ fn frame(kind: u8, flags: u8, stream: u8, payload: &[u8]) -> Vec<u8> {
     [&(payload.len() as u32).to_be_bytes()[1..], &[kind, flags, 0, 0, 0, stream], payload].concat()
 }
 
-fn read_reply(stream: &mut UnixStream) -> anyhow::Result<Vec<u8>> {
+fn read_reply(stream: &mut (impl Read + Write)) -> anyhow::Result<Vec<u8>> {
     let (mut decoder, mut reply) = (loona_hpack::Decoder::new(), Vec::new());
     loop {
         let mut head = [0; 9];

@@ -2,9 +2,9 @@
 
 use super::api::Kubeconfig;
 use super::{Finding, read, text};
-use crate::config::{HttpUrl, Proxy, UnitName};
+use crate::config::{HttpUrl, Os, Proxy, UnitName};
 use crate::host::Root;
-use crate::plan::paths;
+use crate::plan::{Service, paths};
 use anyhow::Context;
 use serde_json::Value;
 use std::net::IpAddr;
@@ -20,6 +20,23 @@ pub struct Kubelet {
 
 impl Kubelet {
     pub fn read(root: &Root, pid: Option<u32>) -> anyhow::Result<Self> {
+        let (arguments, environment) = match root.os() {
+            Os::Linux => Self::command_on_linux(root, pid)?,
+            Os::Windows => Self::command_on_windows(root)?,
+        };
+        let mut kubelet = Self { root: root.clone(), pid, config: Value::Null, arguments, environment };
+        let path = kubelet.flag("config").unwrap_or(root.layout().kubelet_config);
+        kubelet.config = serde_json::from_str(&read(root, path)?).with_context(|| format!("{path} is not JSON"))?;
+        Ok(kubelet)
+    }
+
+    fn command_on_windows(root: &Root) -> anyhow::Result<(Vec<String>, Vec<String>)> {
+        let file = Service::file_of(Service::name_of(&UnitName::kubelet()))?;
+        let Service { arguments, environment, .. } = serde_json::from_str(&read(root, file.as_str())?)?;
+        Ok((arguments, environment.iter().map(|(name, value)| format!("{name}={value}")).collect()))
+    }
+
+    fn command_on_linux(root: &Root, pid: Option<u32>) -> anyhow::Result<(Vec<String>, Vec<String>)> {
         let unit = read(root, &format!("{}/{}", paths::UNITS, UnitName::kubelet()))?;
         let of_process = |file: &str| {
             let words = read(root, &format!("/proc/{}/{file}", pid?)).ok()?;
@@ -34,10 +51,7 @@ impl Kubelet {
         });
         let arguments =
             arguments.unwrap_or_else(|| unit.split_whitespace().map(|word| word.trim_matches('"').into()).collect());
-        let mut kubelet = Self { root: root.clone(), pid, config: Value::Null, arguments, environment };
-        let path = kubelet.flag("config").unwrap_or(paths::KUBELET_CONFIG);
-        kubelet.config = serde_json::from_str(&read(root, path)?).with_context(|| format!("{path} is not JSON"))?;
-        Ok(kubelet)
+        Ok((arguments, environment))
     }
 
     pub fn flag(&self, name: &str) -> Option<&str> {

@@ -17,12 +17,11 @@ mod tests;
 
 pub use finding::{Cause, Finding};
 pub use kubelet::Kubelet;
-pub use services::DEVICE_PLUGIN_SOCKET;
 
-use crate::config::{NodePath, UnitName};
+use crate::config::{Invalid, NodePath, Os, UnitName};
 use crate::deadline::Deadline;
 use crate::host::Root;
-use crate::host::systemd::Status;
+use crate::host::services::Status;
 use crate::plan::paths;
 use anyhow::Context;
 use std::io::ErrorKind;
@@ -86,12 +85,18 @@ fn not_set_up(error: &anyhow::Error) -> Finding {
 }
 
 fn read(root: &Root, path: &str) -> anyhow::Result<String> {
-    let read = || anyhow::Ok(std::fs::read(root.follow(&path.parse::<NodePath>()?)?)?);
+    let read = || anyhow::Ok(std::fs::read(root.follow(&on_node(root, path)?)?)?);
     Ok(String::from_utf8_lossy(&read().with_context(|| format!("cannot read {path}"))?).into_owned())
 }
 
+/// The kubelet's defaults have no drive, even on Windows.
+fn on_node(root: &Root, path: &str) -> Result<NodePath, Invalid> {
+    let drive = if root.os() == Os::Windows && path.starts_with(['/', '\\']) { "C:" } else { "" };
+    NodePath::on(root.os(), &format!("{drive}{path}"))
+}
+
 fn exists(root: &Root, path: &str) -> bool {
-    path.parse().is_ok_and(|path| root.follow(&path).is_ok_and(|place| place.exists()))
+    on_node(root, path).is_ok_and(|path| root.follow(&path).is_ok_and(|place| place.exists()))
 }
 
 /// A JSON string's text, and nothing for any other value.

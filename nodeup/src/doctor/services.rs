@@ -3,14 +3,10 @@
 use super::{Cause, Finding, Kubelet};
 use crate::config::UnitName;
 use crate::deadline::Deadline;
-use crate::host::{command, systemd};
-use std::os::unix::net::UnixStream;
+use crate::host::{command, os, services};
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-/// Opened as the container manager's last step, which is where bad reservations and policies stop a kubelet
-/// whose health endpoint already answers. It does not move with `--root-dir`.
-pub const DEVICE_PLUGIN_SOCKET: &str = "/var/lib/kubelet/device-plugins/kubelet.sock";
 /// A kubelet that systemd restarts for ever has a process for part of the time.
 const STARTING: Duration = Duration::from_secs(8);
 /// The most lines of a log that a finding quotes, since a serial console is small.
@@ -19,7 +15,7 @@ const QUOTED: usize = 4;
 pub fn kubelet(kubelet: &Kubelet, deadline: Deadline) -> Vec<Finding> {
     let Some(pid) = kubelet.pid else { return Vec::new() };
     let has_started = || match Path::new(&format!("/proc/{pid}")).exists() {
-        true => UnixStream::connect(DEVICE_PLUGIN_SOCKET).ok().map(|_| true),
+        true => os::check_container_manager().ok().map(|_| true),
         false => Some(false),
     };
     let patience = deadline.within(STARTING.min(deadline.cap(STARTING * 2) / 2));
@@ -41,7 +37,7 @@ pub fn last_words(unit: &UnitName, what: &str) -> String {
     let started =
         shown.and_then(|micros| micros.trim().parse().ok()).map(|micros| boot + Duration::from_micros(micros));
     let quote = |since| {
-        let failure = systemd::failure(unit, since, what).to_string();
+        let failure = services::failure(unit, since, what).to_string();
         let (first, said) = failure.split_once('\n')?;
         let said: Vec<_> = said.lines().collect();
         Some(format!("{first}\n{}", said[said.len().saturating_sub(QUOTED)..].join("\n")))

@@ -1,8 +1,6 @@
 //! What a host alone knows. `nodeup` measures these facts, and `cloudup` predicts them.
 
-#[cfg(target_os = "linux")]
 mod measure;
-#[cfg(target_os = "linux")]
 pub(crate) use measure::measure;
 
 use crate::config::{Arch, AssetName, Family, NodePath, Os, PageSize, Version};

@@ -1,6 +1,6 @@
 //! Runs the host's programs.
 
-use super::root::PROGRAM_FOLDERS;
+use super::os;
 use crate::deadline::Deadline;
 use anyhow::{Context, bail};
 use std::io::{Read, Seek};
@@ -11,7 +11,7 @@ const LAST_LINES: usize = 12;
 
 pub fn new(program: &str) -> Command {
     let mut command = Command::new(program);
-    command.env("PATH", PROGRAM_FOLDERS.join(":")).env("LC_ALL", "C").stdin(Stdio::null());
+    command.env("PATH", os::search_path()).env("LC_ALL", "C").stdin(Stdio::null());
     command
 }
 
@@ -50,4 +50,17 @@ pub fn last_lines(text: &str) -> String {
     let lines: Vec<&str> = text.lines().filter(|line| !line.trim().is_empty()).collect();
     let shown = &lines[lines.len().saturating_sub(LAST_LINES)..];
     shown.iter().map(|line| format!("\n    {}", line.chars().take(600).collect::<String>())).collect()
+}
+
+/// The last lines of a service's log: its errors, if it marks any.
+pub fn last_words(log: &str) -> String {
+    let errors: Vec<&str> = log.lines().filter(|line| is_error(line)).collect();
+    if errors.is_empty() { last_lines(log) } else { last_lines(&errors.join("\n")) }
+}
+
+/// As klog, logrus and Go's runtime mark them.
+fn is_error(line: &str) -> bool {
+    let klog = line.starts_with(['E', 'F']) && line.get(1..5).is_some_and(|date| date.parse::<u16>().is_ok());
+    klog || ["panic:", "containerd:"].iter().any(|mark| line.starts_with(mark))
+        || ["level=error", "level=fatal", "failed to load"].iter().any(|mark| line.contains(mark))
 }

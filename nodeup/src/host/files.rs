@@ -1,18 +1,18 @@
 //! File changes that a kill or a power cut leaves whole or undone: write beside the target, sync, rename.
 
+use super::os::disk;
 use crate::config::{Mode, Sha256};
 use anyhow::Context;
 use std::collections::BTreeSet;
-use std::fs::{self, File, OpenOptions, Permissions};
+use std::fs::{self, File};
 use std::io::{self, Read};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, chown, symlink};
 use std::path::{Path, PathBuf};
 
 /// Makes a new file, private until it is whole.
 pub fn create(path: &Path, mode: Mode, content: &mut impl Read) -> io::Result<()> {
-    let mut file = OpenOptions::new().write(true).create_new(true).mode(0o600).open(path)?;
+    let mut file = disk::create_new(path, mode)?;
     io::copy(&mut io::BufReader::with_capacity(256 << 10, content), &mut file)?;
-    file.set_permissions(Permissions::from_mode(mode.bits()))?;
+    disk::set_mode(&file, mode)?;
     file.sync_all()
 }
 
@@ -50,19 +50,19 @@ impl Batch {
     }
 
     pub fn link(&mut self, path: &Path, target: &Path) -> anyhow::Result<()> {
-        self.prepare(path, |beside| symlink(target, beside))
+        self.prepare(path, |beside| disk::symlink(target, beside))
     }
 
     /// Makes `path` what `source` is, be that a file or a symbolic link, and leaves `source` in place.
     pub fn duplicate(&mut self, source: &Path, path: &Path) -> anyhow::Result<()> {
         self.prepare(path, |beside| {
             fs::hard_link(source, beside).or_else(|_| match fs::read_link(source) {
-                Ok(target) => symlink(target, beside),
+                Ok(target) => disk::symlink(&target, beside),
                 Err(_) => {
                     let mut file = File::open(source)?;
                     let metadata = file.metadata()?;
-                    create(beside, Mode::from_bits(metadata.permissions().mode()), &mut file)?;
-                    chown(beside, Some(metadata.uid()), Some(metadata.gid()))
+                    create(beside, disk::mode_of(&metadata), &mut file)?;
+                    disk::give_owner_of(&metadata, beside)
                 }
             })
         })
@@ -77,14 +77,12 @@ impl Batch {
     pub fn commit(mut self) -> anyhow::Result<()> {
         for path in &self.waiting {
             // Renaming one hard link onto its twin leaves both.
-            let moved = fs::rename(beside(path), path).and_then(|()| remove_if_present(&beside(path)));
+            let moved = disk::replace(&beside(path), path).and_then(|()| remove_if_present(&beside(path)));
             moved.with_context(|| format!("cannot write {}", path.display()))?;
         }
         let emptied = self.removed_from.iter().map(PathBuf::as_path).filter(|folder| folder.exists());
         for folder in self.waiting.iter().filter_map(|path| path.parent()).chain(emptied).collect::<BTreeSet<_>>() {
-            File::open(folder)
-                .and_then(|open| open.sync_all())
-                .with_context(|| format!("cannot sync {}", folder.display()))?;
+            disk::sync_folder(folder).with_context(|| format!("cannot sync {}", folder.display()))?;
         }
         self.waiting.clear();
         Ok(())
@@ -93,7 +91,7 @@ impl Batch {
     fn prepare(&mut self, path: &Path, make: impl FnOnce(&Path) -> io::Result<()>) -> anyhow::Result<()> {
         self.waiting.push(path.into());
         let beside = beside(path);
-        let made = fs::create_dir_all(path.parent().unwrap_or(path))
+        let made = disk::create_folders(path.parent().unwrap_or(path))
             .and_then(|()| remove_if_present(&beside))
             .and_then(|()| make(&beside));
         made.with_context(|| format!("cannot write {}", path.display()))
@@ -113,7 +111,7 @@ fn beside(path: &Path) -> PathBuf {
 }
 
 fn remove_if_present(path: &Path) -> io::Result<()> {
-    match fs::remove_file(path) {
+    match disk::remove(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
         outcome => outcome,
     }

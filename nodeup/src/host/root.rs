@@ -1,3 +1,4 @@
+use super::os;
 use crate::config::{NodePath, Os};
 use crate::plan::paths::Layout;
 use anyhow::{Context, bail, ensure};
@@ -8,7 +9,6 @@ use std::path::{Path, PathBuf};
 /// Where systemd looks for a program that a unit names bare, with ours first.
 pub const PROGRAM_FOLDERS: [&str; 6] = ["/usr/local/bin", "/usr/local/sbin", "/usr/bin", "/usr/sbin", "/bin", "/sbin"];
 const MAX_LINKS: usize = 40;
-const THIS_SYSTEM: Os = if cfg!(windows) { Os::Windows } else { Os::Linux };
 
 /// The running host, or a folder that stands for one. In a folder, Windows's `C:\a\b` is `C/a/b`.
 #[derive(Debug, Clone)]
@@ -23,9 +23,9 @@ impl Root {
         let absolute = |folder: PathBuf| {
             std::path::absolute(&folder).with_context(|| format!("cannot use --root {}", folder.display()))
         };
-        let mut root = Self { folder: folder.map(absolute).transpose()?, os: THIS_SYSTEM };
+        let mut root = Self { folder: folder.map(absolute).transpose()?, os: os::SYSTEM };
         if !root.is_live() {
-            root.os = [Os::Linux, Os::Windows].into_iter().find(|os| root.has_state_of(*os)).unwrap_or(THIS_SYSTEM);
+            root.os = [Os::Linux, Os::Windows].into_iter().find(|os| root.has_state_of(*os)).unwrap_or(os::SYSTEM);
         }
         Ok(root)
     }
@@ -36,7 +36,7 @@ impl Root {
             ensure!(!self.is_live(), "the Config is for {os}, and this host runs {}", self.os);
             ensure!(!self.has_state_of(self.os), "the Config is for {os}, and --root holds a {} node", self.os);
         }
-        ensure!(os == Os::Windows || THIS_SYSTEM == Os::Linux, "a Linux node's links and modes need nodeup on Linux");
+        ensure!(os == Os::Windows || os::SYSTEM == Os::Linux, "a Linux node's links and modes need nodeup on Linux");
         Ok(Self { os, ..self.clone() })
     }
 

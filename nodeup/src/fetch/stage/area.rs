@@ -25,6 +25,7 @@ pub struct NewFile<'a> {
 
 impl Area<'_> {
     pub fn fill<T>(parent: &Path, work: impl FnOnce(&Area) -> anyhow::Result<T>) -> anyhow::Result<T> {
+        #[cfg_attr(not(unix), allow(unused_mut))]
         let mut builder = tempfile::Builder::new();
         // Programs wait here before their checksum is known.
         #[cfg(unix)]

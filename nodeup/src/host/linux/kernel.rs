@@ -1,8 +1,8 @@
 //! Makes the running kernel what the files in modules-load.d and sysctl.d make it at boot.
 
-use super::command;
 use crate::config::{Kernel, Sysctl};
 use crate::deadline::Deadline;
+use crate::host::command;
 use anyhow::{Context, ensure};
 use std::fs;
 use std::path::{Path, PathBuf};

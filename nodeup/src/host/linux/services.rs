@@ -1,6 +1,8 @@
-use super::command;
+//! systemd.
+
 use crate::config::UnitName;
 use crate::deadline::Deadline;
+use crate::host::command;
 use crate::log;
 use anyhow::anyhow;
 use std::time::SystemTime;
@@ -68,16 +70,16 @@ pub fn failure(unit: &UnitName, since: SystemTime, what: &str) -> anyhow::Error 
     let mut arguments: Vec<_> = prerequisites.chain([unit.clone()]).map(|unit| format!("--unit={unit}")).collect();
     arguments.extend([format!("--since=@{seconds}"), "--lines=500".into(), "--output=cat".into()]);
     let log = command::ask("journalctl", &arguments.iter().map(String::as_str).collect::<Vec<_>>()).unwrap_or_default();
-    let errors: Vec<&str> = log.lines().filter(|line| is_error(line)).collect();
-    let words = if errors.is_empty() { command::last_lines(&log) } else { command::last_lines(&errors.join("\n")) };
+    let words = command::last_words(&log);
     anyhow!("{unit} {what}. Its last words (`journalctl -u {unit}` has more):{words}")
 }
 
-/// As klog, logrus and Go's runtime mark them.
-fn is_error(line: &str) -> bool {
-    let klog = line.starts_with(['E', 'F']) && line.get(1..5).is_some_and(|date| date.parse::<u16>().is_ok());
-    klog || ["panic:", "containerd:"].iter().any(|mark| line.starts_with(mark))
-        || ["level=error", "level=fatal", "failed to load"].iter().any(|mark| line.contains(mark))
+pub fn still_runs(_: &UnitName, main_pid: u32) -> bool {
+    std::path::Path::new(&format!("/proc/{main_pid}")).exists()
+}
+
+pub fn run_as(_: &str) -> anyhow::Result<()> {
+    anyhow::bail!("`nodeup service` is only for Windows nodes")
 }
 
 #[derive(Debug, Default)]

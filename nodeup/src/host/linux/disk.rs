@@ -1,0 +1,37 @@
+use crate::config::Mode;
+use std::fs::{self, File, Metadata, OpenOptions, Permissions};
+use std::io;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, chown};
+use std::path::Path;
+
+pub use std::fs::{create_dir_all as create_folders, remove_file as remove, rename as replace};
+pub use std::os::unix::fs::symlink;
+
+/// Whether `mode_of` gives what was set.
+pub const KEEPS_MODES: bool = true;
+
+/// Private until `set_mode`.
+pub fn create_new(path: &Path, _: Mode) -> io::Result<File> {
+    OpenOptions::new().write(true).create_new(true).mode(0o600).open(path)
+}
+
+pub fn set_mode(file: &File, mode: Mode) -> io::Result<()> {
+    file.set_permissions(Permissions::from_mode(mode.bits()))
+}
+
+pub fn mode_of(metadata: &Metadata) -> Mode {
+    Mode::from_bits(metadata.permissions().mode())
+}
+
+pub fn give_owner_of(metadata: &Metadata, path: &Path) -> io::Result<()> {
+    chown(path, Some(metadata.uid()), Some(metadata.gid()))
+}
+
+pub fn make_private_folder(path: &Path) -> io::Result<()> {
+    fs::create_dir_all(path)?;
+    fs::set_permissions(path, Permissions::from_mode(0o700))
+}
+
+pub fn sync_folder(folder: &Path) -> io::Result<()> {
+    File::open(folder)?.sync_all()
+}

@@ -1,0 +1,91 @@
+mod access;
+pub mod disk;
+mod facts;
+mod job;
+mod log_file;
+mod pipe;
+mod registration;
+pub mod services;
+mod supervisor;
+
+pub use facts::{is_superuser, machine_id, measure_machine};
+pub use log_file::LogSinks;
+pub use pipe::connect;
+
+use super::command;
+use crate::config::{Hugepages, Os};
+use crate::deadline::Deadline;
+use crate::log;
+use crate::plan::{Plan, paths::Layout};
+use anyhow::Context;
+use std::ffi::OsStr;
+use std::io;
+use std::os::windows::ffi::OsStrExt;
+use std::path::Path;
+
+pub const SYSTEM: Os = Os::Windows;
+pub const SUPERUSER: &str = "an administrator";
+/// No folder is emptied at boot, and a record that outlived one could be another machine's.
+pub const INSTANCE_RECORD: Option<&str> = None;
+pub const PREPARED: &str = "set the firewall and the kubelet's folder up";
+/// The Containers feature brings it.
+const HOST_COMPUTE_SERVICE: &str = "vmcompute";
+const KUBELET_PORT: u64 = 10250;
+
+pub fn prepare_process() {}
+
+pub fn prepare_node(plan: &Plan, _: &[Hugepages], deadline: Deadline) -> anyhow::Result<()> {
+    if registration::find(HOST_COMPUTE_SERVICE)?.is_none() {
+        log::warning("the Containers feature seems absent, and no pod starts without it; add it to the image");
+    }
+    let layout = Layout::of(SYSTEM);
+    make_kubelet_folder(Path::new(layout.kubelet_folder))
+        .with_context(|| format!("cannot make {}", layout.kubelet_folder))?;
+    let settings = plan.file(layout.kubelet_config).and_then(|file| serde_json::from_slice(&file.content.0).ok());
+    let port = settings.and_then(|settings: serde_json::Value| settings["port"].as_u64()).unwrap_or(KUBELET_PORT);
+    // An image may have turned the firewall's service off.
+    if let Err(error) = open_port(port, deadline) {
+        log::warning(format!("the firewall may keep the API server from the kubelet's port {port}: {error:#}"));
+    }
+    Ok(())
+}
+
+/// As the kubelet would make it, any user could read its key.
+fn make_kubelet_folder(folder: &Path) -> io::Result<()> {
+    disk::make_private_folder(&folder.join("pki"))?;
+    disk::create_with_parents(&folder.join("pods"), access::Users::Add)
+}
+
+fn open_port(port: u64, deadline: Deadline) -> anyhow::Result<()> {
+    let netsh = |verb: &str, settings: &[&str]| {
+        let mut command = command::new("netsh");
+        command.args(["advfirewall", "firewall", verb, "rule", "name=nodeup-kubelet"]).args(settings);
+        command::run(command.args(["protocol=TCP", &format!("localport={port}")]), deadline)
+    };
+    netsh("set", &["new"]).or_else(|_| netsh("add", &["dir=in", "action=allow"]))
+}
+
+pub fn reserve_hugepages(_: &[Hugepages]) -> anyhow::Result<()> {
+    anyhow::bail!("hugepages are only for Linux nodes")
+}
+
+/// containerd looks here for its shim.
+pub fn search_path() -> String {
+    let layout = Layout::of(SYSTEM);
+    format!("{};{};{}", layout.containerd_programs, layout.programs, std::env::var("PATH").unwrap_or_default())
+}
+
+/// The standard library has no Unix sockets here, so the health endpoint and the Node must tell.
+pub fn check_container_manager() -> io::Result<()> {
+    Ok(())
+}
+
+/// Ends in NUL.
+fn wide(text: impl AsRef<OsStr>) -> Vec<u16> {
+    text.as_ref().encode_wide().chain([0]).collect()
+}
+
+/// For a call that gives zero when it fails.
+fn checked(result: i32) -> io::Result<()> {
+    if result == 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
+}
