@@ -25,9 +25,15 @@ impl ApiServer {
         let leaf = "-CA ca.pem -CAkey ca.key -addext basicConstraints=CA:FALSE -addext subjectAltName=IP:127.0.0.1";
         for (name, more) in [("ca", ""), ("server", leaf), ("client", leaf)] {
             let key = format!("-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout {name}.key");
-            assert!(openssl(&format!("req -x509 -subj /CN={name} {key} -out {name}.pem {more}")).status().unwrap().success());
+            assert!(
+                openssl(&format!("req -x509 -subj /CN={name} {key} -out {name}.pem {more}"))
+                    .status()
+                    .unwrap()
+                    .success()
+            );
         }
-        let mut server = openssl("s_server -HTTP -accept 127.0.0.1:0 -cert server.pem -key server.key -CAfile ca.pem -Verify 1");
+        let mut server =
+            openssl("s_server -HTTP -accept 127.0.0.1:0 -cert server.pem -key server.key -CAfile ca.pem -Verify 1");
         let mut process = server.stdout(Stdio::piped()).spawn().unwrap();
         let mut lines = BufReader::new(process.stdout.as_mut().unwrap()).lines().map_while(Result::ok);
         let url = lines.find_map(|line| Some(format!("https://{}", line.strip_prefix("ACCEPT ")?))).unwrap();

@@ -2,6 +2,7 @@
 
 use crate::api_server::ApiServer;
 use crate::node::{Node, USER_DATA, answer, assert_fails};
+use nodeup::user_data::Payload;
 use serde_json::{Value, json};
 use std::fs;
 use std::net::TcpListener;
@@ -83,7 +84,15 @@ impl Live {
             self.sc(&["stop", name]);
             self.sc(&["delete", name]);
         }
-        let folders = ["etc", "opt", "var", "stand-in", "ProgramData/nodeup", "Program Files/Kubernetes", "Program Files/containerd"];
+        let folders = [
+            "etc",
+            "opt",
+            "var",
+            "stand-in",
+            "ProgramData/nodeup",
+            "Program Files/Kubernetes",
+            "Program Files/containerd",
+        ];
         folders.iter().for_each(|folder| drop(fs::remove_dir_all(self.0.drive.join(folder))));
     }
 
@@ -105,6 +114,8 @@ impl Live {
 
     fn apply(&mut self, group: Value) -> Output {
         self.0.render(group);
+        let payload = nodeup::user_data::unpack(&fs::read(self.0.work.path().join(USER_DATA)).unwrap()).unwrap();
+        assert!(matches!(payload, Payload::Config(config) if config.aws.is_none()), "it could ask a metadata service");
         nodeup(&self.0, APPLY)
     }
 }
@@ -125,7 +136,7 @@ fn a_live_node_joins_changes_and_rolls_back() {
     let api = ApiServer::start(&node.path(r"C:\stand-in"), &facts["hostname"].as_str().unwrap().to_lowercase());
     let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
     node.cluster["join"] = json!({"apiServer": api.url, "caCert": api.ca});
-    node.cluster["kubelet"] = json!({"healthzPort": port});
+    node.cluster["kubelet"] = json!({"config": {"healthzPort": port}});
     node.cluster["egressProxy"] = json!({"httpProxy": {"host": "127.0.0.1", "port": 9}, "excludes": "127.0.0.1"});
     let program = fs::read(exe()).unwrap();
     node.release("nodeup", &program);
@@ -137,10 +148,13 @@ fn a_live_node_joins_changes_and_rolls_back() {
     answer(live.apply(json!({})), 0);
     live.0.assert_as_previewed();
     for name in ["containerd", "kubelet"] {
-        let service: nodeup::plan::Service = serde_json::from_str(&live.0.read(&format!(r"{SERVICES}\{name}.json"))).unwrap();
+        let service: nodeup::plan::Service =
+            serde_json::from_str(&live.0.read(&format!(r"{SERVICES}\{name}.json"))).unwrap();
         let run = format!("{}|{PROXY}\n", service.arguments.join("|"));
         assert_eq!(live.0.read(&format!(r"C:\stand-in\{name}.runs")), run);
-        assert!(live.0.read(&format!(r"C:\ProgramData\nodeup\logs\{name}.log")).contains(&format!("{name} is starting")));
+        assert!(
+            live.0.read(&format!(r"C:\ProgramData\nodeup\logs\{name}.log")).contains(&format!("{name} is starting"))
+        );
         let registration = live.registration(name);
         assert!(registration.contains(&format!("nodeup.exe\" service {name}")), "{registration}");
         assert!(registration.contains("Start    REG_DWORD    0x2"), "{registration}");
@@ -168,7 +182,8 @@ fn a_live_node_joins_changes_and_rolls_back() {
     assert_eq!((live.registration("extra"), live.starts()), (String::new(), [2, 3]));
 
     live.0.release("kubelet", &stand_in(&live.0, &["-DKUBELET", "-DBROKEN"]));
-    let words = ["kubelet.service started, and then exited", "the stand-in gives up", "rolled back, and the node is well"];
+    let words =
+        ["kubelet.service started, and then exited", "the stand-in gives up", "rolled back, and the node is well"];
     assert_fails(live.apply(group), &words);
     assert_eq!(live.starts(), [2, 5]);
     answer(nodeup(&live.0, &["verify"]), 0);

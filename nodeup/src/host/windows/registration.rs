@@ -16,7 +16,7 @@ use windows_service::service::{
     ServiceFailureActions, ServiceFailureResetPeriod, ServiceInfo, ServiceStartType, ServiceType,
 };
 use windows_service::service_manager::{ServiceManager, ServiceManagerAccess};
-use windows_sys::Win32::Foundation::ERROR_SERVICE_DOES_NOT_EXIST;
+use windows_sys::Win32::Foundation::{ERROR_INVALID_LEVEL, ERROR_SERVICE_DOES_NOT_EXIST};
 
 const RESTART_DELAY: Duration = Duration::from_secs(5);
 
@@ -102,7 +102,14 @@ fn register(name: &str, service: &Service, deadline: Deadline) -> anyhow::Result
         command: None,
         actions: Some(vec![ServiceAction { action_type: ServiceActionType::Restart, delay: RESTART_DELAY }]),
     })?;
-    Ok(handle.set_failure_actions_on_non_crash_failures(true)?)
+    match handle.set_failure_actions_on_non_crash_failures(true) {
+        // Wine has no such setting.
+        Err(error) if has_code(&error, ERROR_INVALID_LEVEL) => {
+            log::warning(format!("this system will not restart {name} when its program exits"));
+            Ok(())
+        }
+        set => Ok(set?),
+    }
 }
 
 fn delete(name: &str, deadline: Deadline) -> anyhow::Result<()> {
