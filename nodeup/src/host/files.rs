@@ -77,7 +77,8 @@ impl Batch {
     pub fn commit(mut self) -> anyhow::Result<()> {
         for path in &self.waiting {
             // Renaming one hard link onto its twin leaves both.
-            let moved = disk::replace(&beside(path), path).and_then(|()| remove_if_present(&beside(path)));
+            let beside = beside(path);
+            let moved = disk::replace(&beside, path).and_then(|()| remove_if_present(&beside));
             moved.with_context(|| format!("cannot write {}", path.display()))?;
         }
         let emptied = self.removed_from.iter().map(PathBuf::as_path).filter(|folder| folder.exists());
