@@ -72,3 +72,25 @@ fn only_a_config_that_needs_aws_says_so() {
         );
     }
 }
+
+#[test]
+fn only_a_literal_secret_gets_the_note_and_none_is_readable_by_others() {
+    let login =
+        |password| format!("containerd: {{registries: {{quay.io: {{auth: {{username: a, password: {password}}}}}}}}}");
+    let token = r#"plugins."io.containerd.cri.v1.images".registry.configs."a.io".auth.identitytoken"#;
+    for (spec, is_literal) in [
+        (login("{ssm: /a}"), false),
+        (login("hunter2"), true),
+        (
+            login("{ssm: /a}")
+                .replace("{registries", &format!("{{configAdditions: {{'{token}': hunter2}}, registries")),
+            true,
+        ),
+        ("egressProxy: {httpProxy: {host: 'a:hunter2@proxy.example', port: 1}}".into(), true),
+    ] {
+        let project = Project::new(&cluster(&format!("{EKS}\n{spec}")));
+        assert_eq!(project.render("out").exits(0).stderr.contains("secret-in-user-data"), is_literal, "{spec}");
+        let mode = std::os::unix::fs::MetadataExt::mode(&project.path("out/nodes/user-data").metadata().unwrap());
+        assert_eq!(mode & 0o077, 0, "{spec}");
+    }
+}

@@ -49,7 +49,9 @@ fn reviewable_files(example: &Path) -> Vec<(String, String)> {
     for (path, bytes) in rendered.iter().filter(|(path, _)| !path.starts_with('.')) {
         let text = String::from_utf8(bytes.clone()).unwrap();
         if let Some(group) = path.strip_suffix("/user-data") {
-            files.push((format!("{path}.sh"), without_payload(&text, &rendered[&format!("{group}/nodeup.json")])));
+            let ending = if text.starts_with("<powershell>") { "ps1" } else { "sh" };
+            files
+                .push((format!("{path}.{ending}"), without_payload(&text, &rendered[&format!("{group}/nodeup.json")])));
             files.push((format!("{group}/node-files.txt"), node_files(example, group)));
         } else {
             files.push((path.clone(), text));
@@ -60,7 +62,7 @@ fn reviewable_files(example: &Path) -> Vec<(String, String)> {
 }
 
 fn without_payload(script: &str, config: &[u8]) -> String {
-    let payload = script.lines().skip_while(|line| !line.ends_with("<<'NODEUP_CONFIG'")).nth(1).unwrap();
+    let payload = script.lines().skip_while(|line| !line.contains("NODEUP_CONFIG")).nth(1).unwrap();
     let packed = BASE64_STANDARD.decode(payload).unwrap();
     let carried: Value = serde_json::from_reader(flate2::read::GzDecoder::new(&packed[..])).unwrap();
     assert_eq!(carried, serde_json::from_slice::<Value>(config).unwrap());

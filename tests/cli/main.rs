@@ -20,3 +20,4 @@ mod secrets;
 mod show;
 mod starting;
 mod terminal;
+mod windows;

@@ -26,7 +26,10 @@ pub fn cases() -> Result<Vec<Case>> {
 fn groups(spec: &Path) -> Result<Vec<String>> {
     let out = tempfile::tempdir()?;
     cloudup(spec, &["render", "--out", &out.path().to_string_lossy()])?;
-    let folders = fs::read_dir(out.path())?.flatten().filter(|entry| entry.path().join("nodeup.json").exists());
+    let is_linux = |user_data: Vec<u8>| !user_data.starts_with(b"<powershell>");
+    let folders = fs::read_dir(out.path())?
+        .flatten()
+        .filter(|entry| fs::read(entry.path().join("user-data")).is_ok_and(is_linux));
     let mut groups: Vec<_> = folders.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
     groups.sort();
     Ok(groups)

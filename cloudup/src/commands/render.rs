@@ -126,7 +126,7 @@ pub fn check_bootable(Loaded { sources, report, spec, groups, .. }: &Loaded) {
             Diagnostic::error("no-groups", "there is nothing to render", "add an InstanceGroup of the role Node")
                 .at(spec.cluster.span),
         );
-    } else if groups.iter().any(|rendered| rendered.group.config.holds_secret()) {
+    } else if groups.iter().any(|rendered| crate::preview::hidden::has_literal(&rendered.group.config)) {
         let message =
             "whoever can read the user data can read each secret that the spec gives, such as the bootstrap token";
         report.add(

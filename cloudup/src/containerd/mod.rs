@@ -66,6 +66,9 @@ pub fn resolve(scope: &Scope, assets: &Assets, kubelet: &Settings, draft: &mut D
     if assets.downloads.iter().any(|asset| asset.name == AssetName::Cni) {
         outcome::check_cni_folder(scope, &finished);
     }
+    if scope.is_windows() {
+        runhcs::check(&section, &finished);
+    }
     let settings = outcome::read(scope, version, uses_systemd, &finished, draft);
     draft.containerd_origins = finished.origins();
     (finished.built.text, settings)

@@ -30,7 +30,7 @@ pub fn add<'a>(scope: &Scope<'a>, uses_systemd: bool, document: &mut Document<'a
     let base_spec = runtime_spec::add(&section, draft);
     let mut runtimes = Runtimes { document, draft, uses_systemd, base_spec };
     let own = if scope.is_windows() {
-        runhcs::add(&mut runtimes);
+        runhcs::add(&section, &mut runtimes);
         &[runhcs::PROCESS, runhcs::HYPER_V][..]
     } else {
         runtimes.define("runc", RUNC_SHIM);

@@ -42,6 +42,7 @@ impl Settings {
         settings.merge(&[], &section.key("config"));
         if scope.is_windows() {
             settings.drop_linux_signals(scope);
+            settings.refuse_linux_paths(scope);
         }
         settings
     }

@@ -51,7 +51,12 @@ impl Settings {
                     scope.both.at("kubelet.config.maxPods").if_set().unwrap_or(scope.both.at("kubelet.maxPods"));
                 let message =
                     format!("{machine_type} has addresses for {addresses} pods, and the rest would never start");
-                field.note("too-many-pods", message, "remove maxPods, or turn prefix delegation on");
+                let help = if scope.is_windows() {
+                    "remove maxPods, unless EKS delegates prefixes to Windows nodes"
+                } else {
+                    "remove maxPods, or turn prefix delegation on"
+                };
+                field.note("too-many-pods", message, help);
             }
             (None, None) if scope.cluster.network.enis.is_some_and(|enis| !enis.delegates_prefixes) => {
                 scope.group.key("machineType").warn(

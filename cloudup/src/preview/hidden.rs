@@ -31,6 +31,15 @@ fn containerd_config(toml: &str) -> String {
     containerd_toml::check_override(Release::NEWEST, SourceId(0), toml).redacted()
 }
 
+/// Whether user data gives a secret away, as opposed to naming it in SSM.
+pub fn has_literal(config: &Config) -> bool {
+    let lines =
+        config.containerd_config.lines().filter(|line| !line.contains("\"<ssm ") && !line.starts_with("username = "));
+    let (toml, mut config) = (lines.collect::<Vec<_>>().join("\n"), config.clone());
+    config.containerd.secret = config.containerd.secret && containerd_config(&toml).trim() != toml.trim();
+    config.holds_secret()
+}
+
 pub fn url(url: &HttpUrl, reveal: bool) -> String {
     if reveal { url.to_string() } else { url.for_log() }
 }

@@ -62,8 +62,8 @@ const KUBELET: [&str; 37] = [
     "topologyManagerScope",
     "userNamespaces",
 ];
-/// In containerd's TOML, or a runtime's name or type.
-const LINUX_WORDS: [&str; 9] = ["runc", "crun", "runsc", "kata", "nvidia", "cgroup", "overlayfs", "\"/", "'/"];
+/// In containerd's TOML, or a runtime's type.
+const LINUX_WORDS: [&str; 9] = ["runc", "crun", "runsc", "kata", "nvidia", "cgroup", "snapshot", "\"/", "'/"];
 
 /// Removes from one layer's `spec` all that is Linux's.
 pub fn remove(spec: &mut Node, level: Level, report: &Report) {
@@ -95,18 +95,21 @@ fn is_linux(path: &[&str], node: &Node, level: Level) -> bool {
     let text_at = |keys: &[&str]| node.at(keys).and_then(Node::text).unwrap_or_default();
     let is_rooted = |text: &str| text.trim_start().starts_with('/');
     let has_linux_word = |text: &str| LINUX_WORDS.iter().any(|word| text.to_ascii_lowercase().contains(word));
+    let is_for_linux = |toml: &str| {
+        has_linux_word(toml) || (toml.contains("runtime_") || toml.contains("runtimes.")) && !toml.contains("runhcs")
+    };
     match (path, level) {
         _ if path.len() <= 3 && ALWAYS.contains(&path.join(".").as_str()) => true,
         (["kubelet", key] | ["kubelet", "config", key], _) if KUBELET.contains(key) => true,
-        (["containerd", "runtimes", name], _) => {
-            *name == "runc" || has_linux_word(node.entry("type").map_or(name, |_| text_at(&["type"])))
-        }
+        (["containerd", "runtimes", name], Level::Group) => *name == "runc" || has_linux_word(text_at(&["type"])),
         // The rest may be a Windows group's own, and is then checked as usual.
         (_, Level::Group) => false,
         (["containerd", "configOverride" | "packages"], _) => true,
-        (["containerd", "config" | "defaultRuntime"], _) => has_linux_word(text_at(&[])),
+        (["containerd", "runtimes", name], _) => !name.starts_with("runhcs") && !text_at(&["type"]).contains("runhcs"),
+        (["containerd", "defaultRuntime"], _) => !text_at(&[]).starts_with("runhcs"),
+        (["containerd", "config"], _) => is_for_linux(text_at(&[])),
         (["containerd", "configAdditions", key], _) => {
-            has_linux_word(key) || has_linux_word(text_at(&[])) || is_rooted(text_at(&[]))
+            key.contains("proxy_plugins") || is_for_linux(&format!("{key} = \"{}\"", text_at(&[])))
         }
         (["containerd", "root" | "state"] | ["kubelet", ..], _) => is_rooted(text_at(&[])),
         (["fileAssets", "[]"], _) => !text_at(&["path"]).contains(':'),

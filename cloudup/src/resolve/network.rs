@@ -54,7 +54,9 @@ impl Network {
         let domain = domain.filled().check("invalid-domain", "a domain", dns_name).unwrap_or("cluster.local");
 
         let networking = spec.key("networking");
-        let (is_amazon_vpc, cilium) = (networking.key("amazonvpc").is_set(), networking.key("cilium"));
+        let (names_vpc, cilium) = (networking.key("amazonvpc").is_set(), networking.key("cilium"));
+        // EKS runs the VPC network unless it was replaced.
+        let is_amazon_vpc = names_vpc || (is_eks && networking.entries().iter().all(|(name, _)| *name == "cni"));
         let is_on = |name| {
             let variables = networking.at("amazonvpc.env").items();
             variables.iter().any(|variable| variable.key("name").word() == Some(name) && variable.key("value").is_on())
@@ -63,7 +65,7 @@ impl Network {
             delegates_prefixes: is_on("ENABLE_PREFIX_DELEGATION"),
             spares_first: is_on("AWS_VPC_K8S_CNI_CUSTOM_NETWORK_CFG"),
         };
-        let brings_plugins = is_amazon_vpc
+        let brings_plugins = names_vpc
             || networking.key("calico").is_set()
             || (cilium.is_set() && cilium.key("chainingMode").word() != Some("portmap"));
 
@@ -82,11 +84,7 @@ impl Network {
             domain: domain.into(),
             is_amazon_vpc,
             is_cilium: cilium.is_set(),
-            // EKS runs the VPC network unless it was replaced.
-            enis: (is_amazon_vpc
-                || (is_eks && !brings_plugins && !cilium.is_set())
-                || cilium.key("ipam").word() == Some("eni"))
-            .then_some(enis),
+            enis: (is_amazon_vpc || cilium.key("ipam").word() == Some("eni")).then_some(enis),
             needs_cni_plugins: !brings_plugins,
             proxy: proxy(&spec.key("egressProxy"), spared),
         }

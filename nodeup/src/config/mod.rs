@@ -136,14 +136,15 @@ impl Config {
         self.join.as_ref()?.eks_cluster()
     }
 
-    /// A placeholder is none.
+    /// A placeholder is none, though one among containerd's credentials counts.
     pub fn holds_secret(&self) -> bool {
         let is_literal = |text: &str| Parameter::in_placeholder(text).is_none();
-        let mut logins = self.containerd_config.lines().filter_map(|line| line.split_once("password = "));
-        let has_only_placeholders =
-            logins.clone().next().is_some() && logins.all(|(_, text)| !is_literal(text.trim_matches('"')));
+        let mut urls =
+            self.assets.iter().flat_map(|asset| &asset.urls).chain(self.proxy.as_ref().map(|proxy| &proxy.url));
         matches!(&self.join, Some(Join { credential: Credential::BootstrapToken(token), .. }) if is_literal(token))
-            || (self.containerd.secret && !has_only_placeholders)
+            || urls.any(HttpUrl::may_hold_secret)
+            || self.kubelet.config.contains_key(POD_URL_HEADERS)
+            || self.containerd.secret
             || self.files.iter().any(|file| file.secret && is_literal(&String::from_utf8_lossy(&file.content.0)))
             || self.units.iter().any(|unit| unit.secret)
     }

@@ -42,7 +42,9 @@ pub fn add(plan: &mut Plan, config: &Config, facts: &HostFacts) -> anyhow::Resul
     }
     let file = File::new(NodePath::fixed(Layout::of(config.os).kubelet_config), format!("{:#}\n", json!(settings)));
     plan.files.push(file.secret_if(has_headers).read_by(UnitName::kubelet()));
-    plan.checkpoints = checkpoints::of(config, &settings, facts)?;
+    let folder = config.kubelet.flags.get("root-dir").map_or(Layout::of(config.os).kubelet_folder, String::as_str);
+    let server = config.join.as_ref().map(|join| &join.api_server);
+    plan.checkpoints = checkpoints::of(&NodePath::on(config.os, folder)?, &settings, &config.kernel, server)?;
     plan.probes.kubelet_health = health_url(&settings);
 
     if let Some(join) = &config.join {

@@ -1,6 +1,6 @@
 //! The one planner. It is pure: the same Config and facts give the same Plan, in `nodeup` and in previews.
 
-mod checkpoints;
+pub mod checkpoints;
 mod containerd;
 mod hugepages;
 mod kubeconfig;

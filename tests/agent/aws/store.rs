@@ -52,7 +52,7 @@ fn assets_and_a_spilled_config_are_signed_for_or_else_asked_for_openly() {
 }
 
 #[test]
-#[ignore = "needs curl 7.75 or later"]
+#[ignore = "needs curl"]
 fn the_user_data_gets_nodeup_by_the_instances_role() {
     let cloud = Cloud::start().unwrap();
     let host = host_with_store(&cloud);

@@ -56,6 +56,9 @@ pub(super) fn is_signed_by_role(request: &Request, region: &str, service: &str) 
         let headers: Vec<_> = field("SignedHeaders=")?.split(';').map(|name| (name, request.header(name))).collect();
         let url = format!("http://{}{}", request.header("host"), request.target);
         let signing = as_role(region, service, request.header("x-amz-date"), None)?;
+        let is_left_out =
+            |name: &String| name.starts_with("x-amz-") && !headers.iter().any(|(signed, _)| signed == name);
+        request.headers.keys().all(|name| !is_left_out(name)).then_some(())?;
         let is_role = field("Credential=")?.starts_with(ROLE[0]) && request.header("x-amz-security-token") == ROLE[2];
         Some(is_role && field("Signature=")? == signing.signature(&request.method, &url, &headers, &request.body))
     };
