@@ -39,7 +39,7 @@ fn linuxs_settings_are_errors_on_the_group_and_left_out_from_the_cluster() {
         ("containerd: {root: /mnt/containerd}", "invalid-path"),
         ("containerd: {config: 'root = \"/mnt\"'}", "linux-only"),
         (
-            r#"containerd: {configAdditions: {'plugins."io.containerd.grpc.v1.cri".containerd.snapshotter': erofs}}"#,
+            r#"containerd: {configAdditions: {'plugins."io.containerd.grpc.v1.cri".containerd.snapshotter': native}}"#,
             "linux-only",
         ),
         ("kubelet: {cgroupDriver: systemd}", "linux-only"),

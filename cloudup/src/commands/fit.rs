@@ -1,10 +1,9 @@
 use super::loaded::{Loaded, SpecFiles};
-use super::{NO, Output, plural, print, tell};
-use crate::diagnostic::{Report, Severity, suggest};
+use super::{NO, Output, plural, print, show, tell};
+use crate::diagnostic::{Severity, suggest};
 use crate::fit::report::{self, Format};
 use crate::fit::{self, Entry, Fleet, Input};
-use crate::resolve::Cluster;
-use crate::source;
+use crate::spec::Spec;
 use anyhow::{Context, anyhow, bail, ensure};
 use nodeup::facts::HostFacts;
 use std::collections::BTreeMap;
@@ -34,10 +33,10 @@ pub fn run(options: &Options, output: Output) -> anyhow::Result<ExitCode> {
     let loaded = Loaded::new(&options.spec.paths, false)?;
     loaded.require_valid(Severity::Warning, output)?;
     ensure!(!loaded.groups.is_empty(), "there is no group to run anything on: give -f the InstanceGroups too");
-    let (spec, report) = (loaded.spec.as_ref().context("there is no spec")?, Report::default());
-    let cluster = Cluster::resolve(&loaded.sources, &report, &spec.cluster, &loaded.lock);
+    let (spec, version) = loaded.spec.as_ref().zip(loaded.kubernetes).context("there is no spec")?;
+    let cluster = Spec::view(&loaded.sources, &loaded.report, Some(&spec.cluster), None);
     let groups = || loaded.groups.iter().map(|rendered| &rendered.group);
-    let server = fit::api_server(&cluster.spec, cluster.minor(), &loaded.groups)?;
+    let server = fit::api_server(&cluster, version, groups())?;
 
     let measured = read_facts(&options.facts, &groups().map(|group| group.config.group.as_str()).collect::<Vec<_>>())?;
     let mut fleet = Fleet::default();
@@ -79,9 +78,7 @@ fn read_facts<'a>(arguments: &[String], groups: &[&'a str]) -> anyhow::Result<BT
         };
         let name = suggest::one_of(name, groups)
             .map_err(|fix| anyhow!("there is no group `{name}` of the role Node; {fix}"))?;
-        let facts =
-            source::read_bytes(path.as_ref()).and_then(|bytes| Ok(serde_json::from_str(&source::decode(&bytes)?)?));
-        let facts = facts.with_context(|| format!("cannot read facts from {path}"))?;
+        let facts = show::read_facts(path.as_ref())?;
         ensure!(measured.insert(name, facts).is_none(), "the group {name} is given facts twice: keep one --facts");
     }
     Ok(measured)

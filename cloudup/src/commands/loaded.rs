@@ -11,6 +11,7 @@ use crate::source::{Sources, View};
 use crate::spec::Spec;
 use anyhow::Context;
 use cloudup_ec2::Account;
+use kubelet_rules::Minor;
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -39,6 +40,7 @@ pub struct Loaded {
     pub sources: Sources,
     pub report: Report,
     pub spec: Option<Spec>,
+    pub kubernetes: Option<Minor>,
     pub groups: Vec<Rendered>,
     pub stored: Vec<Rc<StoredFile>>,
     /// What a bundle must still download.
@@ -142,7 +144,8 @@ impl Loaded {
         if !self.has_errors() && !purpose.locking {
             lock.report_stale(&named.all, report);
         }
-        (self.stored, self.gathered) = (cluster.store.files(), cluster.store.gathered());
+        (self.stored, self.gathered, self.kubernetes) =
+            (cluster.store.files(), cluster.store.gathered(), Some(cluster.minor()));
         (self.groups, self.machine_types) = (groups, named);
         Ok(())
     }

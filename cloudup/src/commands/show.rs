@@ -7,7 +7,8 @@ use crate::source;
 use crate::spec::Spec;
 use anyhow::{Context, anyhow};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use std::path::PathBuf;
+use nodeup::facts::HostFacts;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 #[derive(clap::Args)]
@@ -55,11 +56,7 @@ pub fn run(options: &Options, output: Output) -> anyhow::Result<ExitCode> {
         )?;
         return output.print(&why, &why);
     }
-    let read_facts = |path: &PathBuf| {
-        let facts = source::read_bytes(path).and_then(|bytes| Ok(serde_json::from_str(&source::decode(&bytes)?)?));
-        facts.with_context(|| format!("cannot read facts from {}", path.display()))
-    };
-    let (group, measured) = (&rendered.group, options.facts.as_ref().map(read_facts).transpose()?);
+    let (group, measured) = (&rendered.group, options.facts.as_deref().map(read_facts).transpose()?);
     let profile = match &options.machine_type {
         Some(name) => of_type(group, name)?,
         None => Profile::of(group, measured.as_ref())?,
@@ -85,6 +82,11 @@ pub fn run(options: &Options, output: Output) -> anyhow::Result<ExitCode> {
             ))
         }
     }
+}
+
+pub fn read_facts(path: &Path) -> anyhow::Result<HostFacts> {
+    let facts = source::read_bytes(path).and_then(|bytes| Ok(serde_json::from_str(&source::decode(&bytes)?)?));
+    facts.with_context(|| format!("cannot read facts from {}", path.display()))
 }
 
 fn of_type(group: &Group, name: &str) -> anyhow::Result<Profile> {

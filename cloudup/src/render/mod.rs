@@ -5,7 +5,7 @@ pub mod bundle;
 pub mod folder;
 pub mod karpenter;
 pub mod mime;
-mod runtime_classes;
+pub mod runtime_classes;
 pub mod terraform;
 pub mod user_data;
 
