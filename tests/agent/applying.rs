@@ -145,3 +145,12 @@ fn a_stub_resolver_is_measured() {
         assert_eq!(serde_json::from_slice::<Value>(&host.nodeup(&["facts"]).stdout).unwrap()["resolvConf"], wanted);
     }
 }
+
+#[test]
+fn an_images_kubelet_waits_for_the_apply_that_knows_its_name() {
+    let mut host = Host::new();
+    host.render(json!({"kubelet": {"hostnameOverride": "@aws"}}));
+    host.apply();
+    let is_enabled = |unit: &str| host.path(&format!("/etc/systemd/system/multi-user.target.wants/{unit}")).exists();
+    assert_eq!(["containerd.service", "kubelet.service"].map(is_enabled), [true, false]);
+}

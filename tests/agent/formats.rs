@@ -27,6 +27,17 @@ fn user_data_and_node_state_of_format_1_open_whole() {
 }
 
 #[test]
+fn a_history_of_format_1_is_rolled_back_to() {
+    let host = Host::new();
+    host.apply();
+    host.put("/var/lib/nodeup/history.json", include_bytes!("format-1/history.json"));
+    let output = host.nodeup(&["rollback"]);
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    assert_eq!(fs::read_to_string(host.path("/etc/motd")).unwrap(), "earlier");
+    assert!(host.path("/etc/systemd/system/nodeup-hugepages.service").is_file());
+}
+
+#[test]
 fn a_newer_or_broken_config_is_refused_by_name() {
     let host = Host::new();
     let text = fs::read_to_string(host.work.path().join("out/nodes/nodeup.json")).unwrap();

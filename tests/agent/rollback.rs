@@ -115,3 +115,34 @@ fn a_managers_state_goes_only_when_its_settings_change() {
     roll_back(&host).unwrap();
     assert_eq!(FILES.map(|path| host.path(path).exists()), [true, false]);
 }
+
+#[test]
+fn a_nodeup_that_the_user_data_replaced_stays() {
+    let mut host = Host::new();
+    host.release("nodeup", b"older");
+    host.render(json!({}));
+    host.apply();
+    host.release("nodeup", b"newer");
+    upgrade(&mut host, "2");
+    host.put("/usr/local/bin/nodeup", b"newer");
+    host.apply();
+    roll_back(&host).unwrap();
+    let program = |name| fs::read(host.path(&format!("/usr/local/bin/{name}"))).unwrap();
+    assert_eq!([program("nodeup"), program("containerd")], [&b"newer"[..], b"containerd"]);
+    assert!(host.nodeup(&["verify"]).status.success());
+}
+
+#[test]
+fn a_node_without_a_history_keeps_the_kubelets_files_that_are_still_right() {
+    const FILES: [&str; 2] = ["/var/lib/kubelet/cpu_manager_state", "/var/lib/kubelet/kubeconfig"];
+    for (policy, stay) in [("static", [true, true]), ("none", [false, true])] {
+        let mut host = Host::new();
+        host.render(json!({"kubelet": {"cpuManagerPolicy": "static", "reserve": "auto"}}));
+        host.apply();
+        fs::remove_file(host.path("/var/lib/nodeup/history.json")).unwrap();
+        FILES.iter().for_each(|path| host.put(path, b"{}"));
+        host.render(json!({"kubelet": {"cpuManagerPolicy": policy, "reserve": "auto", "maxPods": 9}}));
+        host.apply();
+        assert_eq!(FILES.map(|path| host.path(path).exists()), stay, "{policy}");
+    }
+}

@@ -32,10 +32,21 @@ fn the_doctor_names_each_cause_on_a_real_node() -> Result<()> {
     let rendered = site.render(&json!({"containerd": {"sandboxImage": SANDBOX, "registries": mirrors}}))?;
     let (token_id, secret) = cluster.bootstrap_token().split_once('.').unwrap_or_default();
     cluster.kubectl(&["delete", "--namespace=kube-system", "secret", &format!("bootstrap-token-{token_id}")])?;
+    site.files.mount("runc", "/nonexistent");
     let forwards = [&site.endpoints()[..], &[registry.endpoint()]].concat();
     let guest = Guest::boot(&lab, GuestImage::Clean, NAME, &rendered.user_data()?, &forwards)?;
 
     let mut list = Checklist::default();
+    list.check("a first apply that fails says why on the console, and systemd tries it again", || {
+        let has_failed_twice =
+            || Ok((guest.console().matches("nodeup: error: cannot fetch runc").count() > 2).then_some(()));
+        poll("a second try", PATIENCE, has_failed_twice)?;
+        has(&guest.sh("journalctl -u nodeup-retry -o cat")?, "404")?;
+        has(&guest.exec("nodeup doctor")?.stdout, "404")
+    });
+    // cloud-init runs no user data after this.
+    guest.reboot()?;
+    site.files.mount("runc", &lab.runc().path);
     list.check("a refused token is told on the serial console while the first boot still waits", || {
         poll("the verdict", PATIENCE, || Ok(guest.console().contains("[token-refused]").then_some(())))?;
         ensure!(!guest.console().contains(secret), "the console shows the token");
@@ -45,6 +56,7 @@ fn the_doctor_names_each_cause_on_a_real_node() -> Result<()> {
     cluster.wait_node_ready(NAME, PATIENCE)?;
     list.check("it joins by itself once the token exists, and is well", || {
         finds(&guest, &[], "")?;
+        same(guest.sh("nodeup verify; find /etc/systemd/system /var/lib/nodeup -name '*retry*'")?, "")?;
         has(&guest.sh("nodeup doctor")?, "This node is well")
     });
 

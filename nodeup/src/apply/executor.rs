@@ -47,8 +47,8 @@ impl<'a> Executor<'a> {
         };
         let session = plan.aws.as_ref().map(|aws| Session::new(aws, root.is_live(), deadline)).transpose()?;
         let client = Client::signing(plan.proxy.as_ref(), session, deadline);
-        let filled = self.history.hugepages.clone();
-        let mut set_up = SetUp { plan, installations: &installations, filled, client: &client, deadline };
+        let as_found = self.history.hugepages.clone();
+        let mut set_up = SetUp { plan, installations: &installations, as_found, client: &client, deadline };
 
         // Only where no node can come to harm does anything change before all downloads are verified.
         let is_first = root.is_live() && !self.history.has_joined(root);
@@ -62,7 +62,7 @@ impl<'a> Executor<'a> {
         let staged = match goal {
             Goal::Earlier(record) => kept::stage(root, folder, record, &changes.to_fetch)?,
             Goal::New { .. } if is_early => {
-                self.note_hugepages(plan);
+                self.history.note_hugepages(self.root, plan);
                 self.save()?;
                 download_beside(&set_up, folder, before.clone(), &changes.to_fetch, staging)?
             }
@@ -101,17 +101,14 @@ impl<'a> Executor<'a> {
             match (goal, &history.current) {
                 (Goal::Earlier(_), _) => history.current = history.previous.take(),
                 (Goal::New { .. }, Some(current)) => kept::keep(self.root, self.folder, current, changes)?,
+                (Goal::New { .. }, None) if history.has_joined(self.root) => {
+                    log::warning("the nodeup that made this node kept no history, so this apply cannot be rolled back");
+                }
                 (Goal::New { .. }, None) => {}
             }
         }
-        self.note_hugepages(changes.plan);
+        self.history.note_hugepages(self.root, changes.plan);
         self.save()
-    }
-
-    fn note_hugepages(&mut self, plan: &Plan) {
-        let filled = &mut self.history.hugepages;
-        let more: Vec<_> = plan.kernel.hugepages.iter().filter(|pool| !filled.contains(pool)).copied().collect();
-        filled.extend(more);
     }
 
     /// What a first boot leaves until the node has joined.
@@ -153,7 +150,6 @@ impl<'a> Executor<'a> {
     fn settle(&mut self, plan: &Plan, state: State) -> anyhow::Result<()> {
         let asset_files = state.owned.into_iter().filter(|(_, owned)| owned.asset.is_some()).collect();
         self.history.settle(self.root, Record { plan: plan.clone(), asset_files });
-        self.history.hugepages.clone_from(&plan.kernel.hugepages);
         self.save()?;
         kept::prune(self.folder, self.history.previous.as_ref());
         Ok(())

@@ -2,9 +2,9 @@
 
 use super::folder::StateFolder;
 use super::state::Owned;
-use crate::config::{Hugepages, NodePath, Sha256};
+use crate::config::{Amount, Hugepages, Kernel, NodePath, Sha256};
 use crate::host::{Root, os};
-use crate::plan::Plan;
+use crate::plan::{Plan, checkpoints};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -20,7 +20,7 @@ pub struct History {
     pub previous: Option<Record>,
     /// Whether the host has begun to leave `current`.
     pub unsettled: bool,
-    /// The pools that nodeup may have filled.
+    /// The pools that nodeup has set, as it found them.
     pub hugepages: Vec<Hugepages>,
     /// What each of the kubelet's own files now holds good for.
     pub checkpoints: BTreeMap<NodePath, Sha256>,
@@ -44,6 +44,7 @@ impl History {
         Ok(Self {
             format_version: FORMAT_VERSION,
             joined_as: machine_id(root).filter(|_| has_joined),
+            checkpoints: checkpoints_by_files(root).filter(|_| has_joined).unwrap_or_default(),
             ..Self::default()
         })
     }
@@ -66,7 +67,20 @@ impl History {
         if root.is_live() && !self.has_joined(root) {
             (self.joined_as, self.previous) = (machine_id(root), None);
         }
+        self.hugepages.retain(|found| record.plan.kernel.hugepages.iter().any(|pool| pool.is_same_pool(found)));
         (self.current, self.unsettled) = (Some(record), false);
+    }
+
+    /// To be called before any of the Plan's pools is set.
+    pub fn note_hugepages(&mut self, root: &Root, plan: &Plan) {
+        let known = self.hugepages.clone();
+        for pool in plan.kernel.hugepages.iter().filter(|pool| !known.iter().any(|found| found.is_same_pool(pool))) {
+            // What a pool has now is ours if it overlaps one that we set.
+            let overlapped =
+                known.iter().find(|found| found.size == pool.size && found.numa_node.zip(pool.numa_node).is_none());
+            let now = || Amount::Pages(os::pages_in(pool).filter(|_| root.is_live()).unwrap_or(0));
+            self.hugepages.push(Hugepages { amount: overlapped.map_or_else(now, |found| found.amount), ..*pool });
+        }
     }
 
     /// The kubelet's files that it must not find when it starts on `plan`. One that nothing is known of is
@@ -77,6 +91,18 @@ impl History {
         };
         plan.checkpoints.iter().filter(is_stale).map(|(path, _)| path).collect()
     }
+}
+
+/// What the kubelet's files hold good for, going by the settings that it has now.
+fn checkpoints_by_files(root: &Root) -> Option<BTreeMap<NodePath, Sha256>> {
+    let layout = root.layout();
+    let read = |path| {
+        serde_json::from_slice::<serde_json::Value>(&std::fs::read(root.follow(&NodePath::fixed(path)).ok()?).ok()?)
+            .ok()
+    };
+    let server = read(layout.bootstrap_kubeconfig)?["clusters"][0]["cluster"]["server"].as_str()?.parse().ok();
+    let (folder, settings) = (NodePath::fixed(layout.kubelet_folder), read(layout.kubelet_config)?);
+    checkpoints::of(&folder, settings.as_object()?, &Kernel::default(), server.as_ref()).ok()
 }
 
 fn machine_id(root: &Root) -> Option<String> {

@@ -4,7 +4,7 @@ use super::changes::Changes;
 use super::entry::{Entry, Found};
 use super::folder::StateFolder;
 use super::history::Record;
-use crate::config::Asset;
+use crate::config::{Asset, AssetName};
 use crate::fetch::{Staged, StagedFile};
 use crate::host::{Root, files};
 use anyhow::{Context, bail};
@@ -34,6 +34,12 @@ pub fn stage(root: &Root, folder: &StateFolder, record: &Record, assets: &[&Asse
             let waiting_at = [place_of(folder, &owned.entry), root.locate(path)?]
                 .into_iter()
                 .find(|place| holds(place, &owned.entry));
+            // User data replaces nodeup before nodeup can keep it, and a later one does an earlier one's work.
+            if let (None, AssetName::Nodeup, Found::Entry(Entry::File { sha256, .. })) =
+                (&waiting_at, asset.name, Found::at(root, path)?)
+            {
+                return Ok(StagedFile { path: path.clone(), mode, sha256, waiting_at: root.locate(path)? });
+            }
             let waiting_at = waiting_at
                 .with_context(|| format!("no whole copy of the earlier {path} is left; apply the earlier Config"))?;
             Ok(StagedFile { path: path.clone(), mode, sha256, waiting_at })

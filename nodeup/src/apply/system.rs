@@ -28,8 +28,8 @@ pub fn missing_software<'a>(root: &Root, plan: &'a Plan, owed: &Owed) -> Vec<&'a
 pub struct SetUp<'a> {
     pub plan: &'a Plan,
     pub installations: &'a [&'a Installation],
-    /// The pools that earlier applies may have filled.
-    pub filled: Vec<Hugepages>,
+    /// The pools that applies have set, as they were before that.
+    pub as_found: Vec<Hugepages>,
     pub client: &'a Client,
     pub deadline: Deadline,
 }
@@ -38,7 +38,7 @@ impl SetUp<'_> {
     /// `state` is the one on disk.
     pub fn run(&self, folder: &StateFolder, state: &mut State) -> anyhow::Result<()> {
         let Self { plan, client, deadline, .. } = *self;
-        timed(os::PREPARED, || os::prepare_node(plan, &self.filled, deadline))?;
+        timed(os::PREPARED, || os::prepare_node(plan, &self.as_found, deadline))?;
         let installer = packages::Installer { client, proxy: plan.proxy.as_ref(), deadline };
         for installation in self.installations {
             state.owed.install = Some(installation.name.clone());

@@ -92,7 +92,14 @@ pub fn plan_of(root: &Root, facts_file: Option<&Path>, mut config: Config, deadl
     if root.is_live() && !config.kubelet.by_machine_type.is_empty() && facts.machine_type.is_none() {
         log::warning("this machine's type is not known, so the kubelet gets the settings of the group's smallest");
     }
-    plan::plan(&config, &facts)
+    let mut plan = plan::plan(&config, &facts)?;
+    // A kubelet that started before the apply at boot would get a certificate for the wrong name, and keep it.
+    let needs_machine = matches!(config.kubelet.node_name, NodeName::InstanceId | NodeName::PrivateDnsName)
+        || !config.parameters().is_empty();
+    if !root.is_live() && needs_machine {
+        plan.links.retain(|link, _| !link.as_str().ends_with(".target.wants/kubelet.service"));
+    }
+    Ok(plan)
 }
 
 fn ask_aws(root: &Root, config: &mut Config, facts: &mut HostFacts, deadline: Deadline) -> anyhow::Result<()> {

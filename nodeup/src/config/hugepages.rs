@@ -61,6 +61,10 @@ pub enum Amount {
 }
 
 impl Hugepages {
+    pub fn is_same_pool(&self, other: &Self) -> bool {
+        (self.size, self.numa_node) == (other.size, other.numa_node)
+    }
+
     /// `None` for a share of an unknown whole.
     pub fn pages(&self, memory_bytes: Option<u64>) -> Option<u64> {
         match self.amount {

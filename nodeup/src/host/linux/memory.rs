@@ -24,20 +24,25 @@ pub fn hugepages() -> BTreeMap<PageSize, u64> {
     sizes.filter_map(|size| Some((size, count(&counter(size, None)).ok()?))).collect()
 }
 
-/// Frees the pools of `earlier` that are no longer wanted, and fills the wanted ones.
-pub fn reserve(wanted: &[Hugepages], earlier: &[Hugepages]) -> anyhow::Result<()> {
+/// The pages that this pool has now.
+pub fn pages_in(pool: &Hugepages) -> Option<u32> {
+    count(&counter(pool.size, pool.numa_node)).ok()?.try_into().ok()
+}
+
+/// Fills the `wanted` pools, and returns the others of `as_found` to the size that they had.
+pub fn reserve(wanted: &[Hugepages], as_found: &[Hugepages]) -> anyhow::Result<()> {
     let place = |pool: &Hugepages| counter(pool.size, pool.numa_node);
-    for dropped in earlier.iter().map(place).filter(|counter| !wanted.iter().any(|pool| place(pool) == *counter)) {
-        if dropped.exists() {
-            resize(&dropped, 0)?;
-        }
+    let pages = |pool: &Hugepages| pool.pages(total_bytes()).context("cannot read the size of the machine's memory");
+    let is_dropped = |found: &&Hugepages| !wanted.iter().any(|pool| pool.is_same_pool(found)) && place(found).exists();
+    for found in as_found.iter().filter(is_dropped) {
+        resize(&place(found), pages(found)?)?;
     }
+    // Those that shrink make room. Then the largest pages, since they need the longest runs of free memory.
     let mut pools = wanted.to_vec();
-    // The largest pages first, since they need the longest runs of free memory.
-    pools.sort_by_key(|pool| std::cmp::Reverse(pool.size));
+    pools.sort_by_key(|pool| (pages(pool).ok() > pages_in(pool).map(u64::from), std::cmp::Reverse(pool.size)));
     for pool in pools {
-        let pages = pool.pages(total_bytes()).context("cannot read the size of the machine's memory")?;
         let on_node = pool.numa_node.map(|node| format!(" on NUMA node {node}")).unwrap_or_default();
+        let pages = pages(&pool)?;
         fill(&place(&pool), pages)
             .with_context(|| format!("cannot reserve {pages} hugepages of {}{on_node}", pool.size))?;
     }

@@ -32,10 +32,14 @@ pub fn prepare_process() {
     resolve_names_without_plugins();
 }
 
-/// `filled` are the pools that earlier applies may have filled.
-pub fn prepare_node(plan: &Plan, filled: &[Hugepages], deadline: Deadline) -> anyhow::Result<()> {
-    memory::reserve(&plan.kernel.hugepages, filled)?;
+/// `as_found` are the pools that earlier applies may have as_found.
+pub fn prepare_node(plan: &Plan, as_found: &[Hugepages], deadline: Deadline) -> anyhow::Result<()> {
+    memory::reserve(&plan.kernel.hugepages, as_found)?;
     kernel::configure(&plan.kernel, deadline)
+}
+
+pub fn pages_in(pool: &Hugepages) -> Option<u32> {
+    memory::pages_in(pool)
 }
 
 pub fn reserve_hugepages(pools: &[Hugepages]) -> anyhow::Result<()> {

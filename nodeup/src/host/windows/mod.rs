@@ -65,6 +65,10 @@ fn open_port(port: u64, deadline: Deadline) -> anyhow::Result<()> {
     netsh("set", &["new"]).or_else(|_| netsh("add", &["dir=in", "action=allow"]))
 }
 
+pub fn pages_in(_: &Hugepages) -> Option<u32> {
+    None
+}
+
 pub fn reserve_hugepages(_: &[Hugepages]) -> anyhow::Result<()> {
     anyhow::bail!("hugepages are only for Linux nodes")
 }
