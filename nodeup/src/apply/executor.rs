@@ -11,7 +11,7 @@ use crate::aws::Session;
 use crate::config::{Asset, Sha256};
 use crate::deadline::Deadline;
 use crate::fetch::{self, Client, Staged, Staging};
-use crate::host::{Root, os::disk};
+use crate::host::{Root, files, os::disk};
 use crate::log;
 use crate::plan::Plan;
 use std::time::Duration;
@@ -78,6 +78,8 @@ impl<'a> Executor<'a> {
         }
         let mut state = timed("wrote the files", || commit::commit(root, folder, &changes, set_up.deadline))?;
         drop(waiting_room);
+        // `doctor` should not blame a download that has since come through.
+        files::remove(&root.last_error()?)?;
         services::add_unasked_restarts(root, plan, &self.history, &mut state.owed);
         let outcome = Outcome::new(&changes, &state.owed, &installations);
         if root.is_live() {

@@ -1,6 +1,6 @@
 use super::{NO, Output, input, retry};
 use crate::apply::{self, History, Outcome, StateFolder};
-use crate::config::{Mode, NodePath, Os};
+use crate::config::{Mode, Os};
 use crate::deadline::Deadline;
 use crate::host::{Root, files};
 use crate::{doctor, log};
@@ -116,7 +116,7 @@ fn finish(root: &Root, outcome: &Outcome, start: Instant, output: Output) -> any
     if root.is_live() && root.os() == Os::Linux {
         retry::disarm()?;
     }
-    files::remove(&root.locate(&NodePath::fixed(root.layout().last_error))?)?;
+    files::remove(&root.last_error()?)?;
     let (files, units, seconds) = (outcome.changed.len(), outcome.restarted.len(), start.elapsed().as_secs_f32());
     log::info(format!("done: {files} files changed, {units} units restarted ({seconds:.2} s)"));
     print(outcome, output, DONE).map(|()| ExitCode::SUCCESS)
@@ -124,7 +124,7 @@ fn finish(root: &Root, outcome: &Outcome, start: Instant, output: Output) -> any
 
 /// Leaves the error for `doctor`, unless the node is as it was. On a first boot, says what `doctor` would.
 fn record_failure(root: &Root, folder: &StateFolder, error: &anyhow::Error, is_first: bool) {
-    let Ok(place) = root.locate(&NodePath::fixed(root.layout().last_error)) else { return };
+    let Ok(place) = root.last_error() else { return };
     let Ok(history) = History::of(root, folder) else { return };
     if is_first && root.os() == Os::Linux && history.unsettled && files::remove(&place).is_ok() {
         for finding in doctor::examine(root, Deadline::after(Some(DOCTOR_PATIENCE))) {

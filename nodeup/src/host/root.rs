@@ -68,6 +68,10 @@ impl Root {
         Ok(self.resolve(folder)?.join(name))
     }
 
+    pub fn last_error(&self) -> anyhow::Result<PathBuf> {
+        self.locate(&NodePath::fixed(self.layout().last_error))
+    }
+
     /// Where `path` leads.
     pub fn follow(&self, path: &NodePath) -> anyhow::Result<PathBuf> {
         self.resolve(&self.spell(path)?)
