@@ -56,7 +56,9 @@ fn the_doctor_names_each_cause_on_a_real_node() -> Result<()> {
     cluster.wait_node_ready(NAME, PATIENCE)?;
     list.check("it joins by itself once the token exists, and is well", || {
         finds(&guest, &[], "")?;
-        same(guest.sh("nodeup verify; find /etc/systemd/system /var/lib/nodeup -name '*retry*'")?, "")?;
+        let leftovers = || guest.sh("find /etc/systemd/system /var/lib/nodeup -name '*retry*'");
+        poll("the retry's end", SETTLING, || Ok(leftovers()?.is_empty().then_some(())))?;
+        guest.sh("nodeup verify")?;
         has(&guest.sh("nodeup doctor")?, "This node is well")
     });
 

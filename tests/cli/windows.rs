@@ -108,3 +108,12 @@ fn diff_inspect_and_fit_read_a_windows_group() {
     let limits = &answer["workloads"][0]["groups"][0]["containers"][0]["windows"];
     assert_eq!([&limits["cpu_maximum"], &limits["memory_limit_in_bytes"]], [500, 1 << 30]);
 }
+
+#[test]
+fn a_checksum_for_windows_leaves_linux_on_its_usual_release() {
+    let project = Project::new(&cluster(&format!(
+        "nodeup: {{assets: {{kubelet: {{windows/amd64: {{sha256: {}}}}}}}}}",
+        "a".repeat(64)
+    )));
+    assert_eq!(verdicts(&project), json!([]));
+}

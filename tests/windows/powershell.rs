@@ -112,6 +112,8 @@ fn the_right_download_is_run_and_gets_the_config_with_users_text_whole() {
     let machine = Machine::new();
     let paths = ["/missing".into(), "/rotten".into(), format!("/{AWKWARD_IN_URL}")];
     machine.render(&paths.clone().map(|path| format!("{}{path}", machine.url)), json!({}), AWKWARD);
+    fs::create_dir(machine.path("Program Files")).unwrap();
+    fs::write(machine.path("Program Files/nodeup.exe"), "an older one").unwrap();
     machine.assert_ran("");
     machine.assert_ran("");
     assert_eq!(*machine.requests.lock().unwrap(), paths);

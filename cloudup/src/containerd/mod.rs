@@ -109,6 +109,11 @@ fn add_basics<'a>(scope: &Scope<'a>, section: &View<'a>, document: &mut Document
     // Upstream's default, which Debian's builds change.
     document.set(&runtime_path(&["cni", "bin_dirs"]), Array::from_iter([scope.layout().cni_plugins]));
 
+    // By default containerd drops a container's hugepage limits, and only its pod's are enforced.
+    if !scope.both.key("hugepages").items().is_empty() {
+        document.set(&runtime_path(&["disable_hugetlb_controller"]), false);
+    }
+
     let path_in = |key: &str| scope.path(&section.key(key));
     for key in ["root", "state"] {
         path_in(key).inspect(|path| document.set(&[key], path.as_str()));

@@ -1,6 +1,7 @@
 //! Each group's nodes as they are once their static pods and DaemonSets run.
 
 use super::Input;
+use crate::kubelet::UNREGISTERED;
 use crate::preview::profile::Profile;
 use crate::resolve::Group;
 use crate::source::yaml;
@@ -96,8 +97,12 @@ fn node(profile: Profile, version: Minor) -> Node {
     };
     let (capacity, allocatable) = (ResourceList(profile.capacity), ResourceList(profile.allocatable));
     let kubelet = Kubelet::new(os, version, &profile.kubelet, (&capacity, &allocatable), profile.memory_is_estimate);
-    let labels = Labels { known: profile.labels, from_controller: profile.controller_labels };
-    let taints = profile.taints.into_iter().map(|it| Taint { key: it.key, value: it.value, effect: it.effect.into() });
+    let mut labels = Labels { known: profile.labels, from_controller: profile.controller_labels };
+    if profile.taints.iter().any(|taint| taint.key == UNREGISTERED) {
+        labels.known.insert(Labels::OF_KARPENTER.into(), "true".into());
+    }
+    let lasting = profile.taints.into_iter().filter(|taint| taint.key != UNREGISTERED && !taint.is_for_startup());
+    let taints = lasting.map(|it| Taint { key: it.key, value: it.value, effect: it.effect.into() });
     Node::new(kubelet, &allocatable, labels, taints.collect(), profile.handlers)
 }
 

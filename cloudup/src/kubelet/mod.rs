@@ -13,7 +13,7 @@ mod windows;
 
 pub use ecr::is_ecr;
 pub use settings::{Origins, Settings, setting_of};
-pub use taints::Taint;
+pub use taints::{Taint, UNREGISTERED};
 
 use crate::diagnostic::Diagnostic;
 use crate::resolve::{Draft, Scope};

@@ -15,7 +15,15 @@ pub struct Taint {
     pub effect: String,
 }
 
+/// Keeps pods off a node until Karpenter has labelled and tainted it.
+pub const UNREGISTERED: &str = "karpenter.sh/unregistered";
+
 impl Taint {
+    /// Whether a DaemonSet lifts it once it runs, as Cilium and the EBS and EFS drivers do.
+    pub fn is_for_startup(&self) -> bool {
+        self.key.ends_with("/agent-not-ready")
+    }
+
     pub fn bare(key: &str, effect: &str) -> Self {
         Self { key: key.into(), value: String::new(), effect: effect.into() }
     }
@@ -64,7 +72,7 @@ pub fn resolve(scope: &Scope, mut implied: Vec<Taint>) -> Vec<Taint> {
         .check("invalid-choice", "a group's manager", |typed| one_of(typed, &["CloudGroup", "Karpenter"]))
         == Some("Karpenter")
     {
-        implied.push(Taint::bare("karpenter.sh/unregistered", "NoExecute"));
+        implied.push(Taint::bare(UNREGISTERED, "NoExecute"));
     }
     implied.retain(|taint| !given.iter().any(|(own, _)| own.key == taint.key));
     given.into_iter().map(|(taint, _)| taint).chain(implied).collect()

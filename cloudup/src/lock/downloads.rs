@@ -2,8 +2,8 @@
 
 use super::progress::Progress;
 use anyhow::Context;
-use nodeup::config::{Asset, AssetName, HttpUrl, Sha256};
-use nodeup::{deadline::Deadline, fetch::Client};
+use nodeup::config::{Asset, AssetName, Aws, HttpUrl, S3Object, Sha256};
+use nodeup::{aws::Session, deadline::Deadline, fetch::Client};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -41,8 +41,13 @@ pub fn fetch(wanted: &[Wanted], timeout: Option<Duration>) -> anyhow::Result<Dow
 fn fetch_into(folder: &Path, wanted: &[Wanted], timeout: Option<Duration>) -> anyhow::Result<Vec<(PathBuf, Sha256)>> {
     const AT_ONCE: usize = 4;
 
+    let buckets =
+        wanted.iter().flat_map(|wanted| wanted.urls).filter_map(|url| Some(S3Object::at(url)?.bucket)).collect();
+    let deadline = Deadline::after(timeout);
+    let session = Session::new(&Aws { buckets, ..Aws::default() }, false, deadline)?;
     let (client, progress) = (
-        Client::new(None, Deadline::after(timeout))?.telling(|message| drop(writeln!(std::io::stderr(), "{message}"))),
+        Client::signing(None, Some(session), deadline)
+            .telling(|message| drop(writeln!(std::io::stderr(), "{message}"))),
         Progress::new(),
     );
     let (queue, done, failure) = (Mutex::new(wanted.iter().enumerate()), Mutex::new(Vec::new()), Mutex::new(None));

@@ -6,6 +6,7 @@ use crate::resolve::instance_types::InstanceType;
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
+use std::io::Read;
 use std::time::Duration;
 
 #[derive(Serialize)]
@@ -43,6 +44,17 @@ impl Lock {
         let wanted: Vec<_> =
             needs.iter().map(|need| Wanted { name: need.name, urls: &need.urls, sha256: None }).collect();
         let fetched = downloads::fetch(&wanted, timeout)?;
+        for (need, (file, _)) in needs.iter().zip(&fetched.files) {
+            let mut start = Vec::new();
+            std::fs::File::open(file)?.take(512).read_to_end(&mut start)?;
+            let is_no_release = start.trim_ascii_start().first().is_none_or(|byte| *byte == b'<');
+            anyhow::ensure!(
+                !is_no_release,
+                "{} gave an empty file or a web page, not {}; check the URL and any login",
+                need.key,
+                need.name
+            );
+        }
         self.assets.extend(needs.iter().zip(&fetched.files).map(|(need, (_, found))| (need.key.clone(), *found)));
         Ok(())
     }

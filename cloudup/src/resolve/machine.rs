@@ -13,6 +13,8 @@ use nodeup::plan::paths::KUBELET_FOLDER;
 const USABLE_MEMORY: u64 = 925;
 /// The same for a root volume, after its boot partitions and the file system's own tables. A guess.
 const USABLE_STORAGE: u64 = 950;
+/// kops' default, and that of our launch templates.
+pub const ROOT_GIBIBYTES: u16 = 128;
 /// What Linux can be built for.
 const MOST_CPUS: u32 = 8192;
 const MOST_NUMA_NODES: u32 = 1024;
@@ -24,6 +26,7 @@ pub struct Machine {
     pub os: Os,
     pub arch: Arch,
     pub numa_nodes: Option<u32>,
+    root_gibibytes: Option<u16>,
     /// `None` where nothing says.
     pub has_nvidia: Option<bool>,
     /// One for each type that may launch, or else one without a name.
@@ -113,6 +116,12 @@ impl Machine {
         Self {
             os,
             arch,
+            root_gibibytes: group
+                .key("rootVolumeSize")
+                .word()
+                .and_then(|size| size.parse().ok())
+                .filter(|size| *size > 0)
+                .or(is_aws.then_some(ROOT_GIBIBYTES)),
             numa_nodes: count("numaNodes", 1, MOST_NUMA_NODES),
             has_nvidia: gpus.map(|gpus| gpus > 0).or_else(|| all_have_nvidia(group, &named)),
             sizes: if listed.is_empty() {
@@ -159,7 +168,7 @@ impl Machine {
             os: config.os,
             arch: self.arch,
             numa_nodes: self.numa_nodes,
-            storage_bytes: root_storage(group, config),
+            storage_bytes: self.root_gibibytes.and_then(|size| root_storage(size, group, config)),
             instance_id: (is_eks || *name == NodeName::InstanceId).then(|| "i-00000000000000000".into()),
             zone: is_eks.then(|| "ZONE".into()),
             private_dns_name: (*name == NodeName::PrivateDnsName).then(|| "ip-0-0-0-0.ec2.internal".into()),
@@ -226,14 +235,12 @@ fn accelerators(group: &View) -> Option<u32> {
     group.key("guestAccelerators").items().iter().filter_map(count).reduce(u32::saturating_add)
 }
 
-/// Known only if the spec sizes the root volume, and mounts no other over the kubelet's folder.
-fn root_storage(group: &View, config: &Config) -> Option<u64> {
+/// Unknown if another volume is mounted over the kubelet's folder.
+fn root_storage(gibibytes: u16, group: &View, config: &Config) -> Option<u64> {
     let folder: NodePath = config.kubelet.flags.get("root-dir").map_or(KUBELET_FOLDER, String::as_str).parse().ok()?;
     let mounts = group.key("volumeMounts").items();
     let is_elsewhere = mounts.iter().filter_map(|volume| volume.key("path").word()).any(|path| folder.is_within(path));
-    let gibibytes =
-        group.key("rootVolumeSize").word()?.parse::<u16>().ok().filter(|size| *size > 0 && !is_elsewhere)?;
-    Some(((u64::from(gibibytes) << 10) * USABLE_STORAGE / 1000) << 20)
+    (!is_elsewhere).then_some(((u64::from(gibibytes) << 10) * USABLE_STORAGE / 1000) << 20)
 }
 
 fn all_have_nvidia(group: &View, named: &[Named]) -> Option<bool> {

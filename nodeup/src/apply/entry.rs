@@ -46,6 +46,9 @@ impl Found {
     pub fn difference(&self, wanted: &Entry) -> Option<String> {
         match (self, wanted) {
             (Self::Entry(found), _) if found == wanted => None,
+            (Self::Entry(_), Entry::File { sha256: Sha256::PENDING, .. }) => {
+                Some("not hashed yet: the first apply has not ended".into())
+            }
             (Self::Nothing, _) => Some("missing".into()),
             (Self::Entry(Entry::File { sha256, mode }), Entry::File { sha256: wanted_sha256, mode: wanted_mode }) => {
                 if sha256 == wanted_sha256 {

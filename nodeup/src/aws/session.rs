@@ -53,7 +53,10 @@ impl Session {
     }
 
     pub(super) fn metadata(&self) -> anyhow::Result<Metadata> {
-        ensure!(self.may_ask_metadata, "no metadata service is asked under --root or with AWS_EC2_METADATA_DISABLED");
+        ensure!(
+            self.may_ask_metadata,
+            "set AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_REGION; no metadata service is asked here"
+        );
         Metadata::connect(&self.aws.metadata_endpoints(), self.deadline)
     }
 

@@ -63,7 +63,7 @@ impl S3Object {
         }
     }
 
-    fn at(url: &HttpUrl) -> Option<Self> {
+    pub fn at(url: &HttpUrl) -> Option<Self> {
         let (host, path) = url.as_str().strip_prefix("https://").filter(|rest| !rest.contains('?'))?.split_once('/')?;
         let (bucket, key) = match host {
             "s3.amazonaws.com" => path.split_once('/')?,

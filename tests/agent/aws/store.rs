@@ -5,7 +5,9 @@ use serde_json::json;
 use std::fs;
 use std::process::Command;
 use system_tests::lab::cloud::{BUCKET, Cloud, REGION, signature::ROLE};
-use system_tests::programs::nodeup;
+use system_tests::programs::{cloudup, nodeup, workspace};
+
+const KEYS: [&str; 3] = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"];
 
 /// Its nodeup and its Config are in the store, and its kubelet elsewhere in the bucket.
 fn host_with_store(cloud: &Cloud) -> Host {
@@ -24,7 +26,7 @@ fn host_with_store(cloud: &Cloud) -> Host {
 
 fn apply(host: &Host, has_keys: bool) -> Result<(), String> {
     let _ = fs::remove_dir_all(host.path(""));
-    let keys = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"].into_iter().zip(ROLE);
+    let keys = KEYS.into_iter().zip(ROLE);
     let mut command = nodeup();
     command.env_clear().env("AWS_REGION", REGION).envs(keys.filter(|_| has_keys)).current_dir(&host.work);
     let output = command
@@ -43,7 +45,7 @@ fn assets_and_a_spilled_config_are_signed_for_or_else_asked_for_openly() {
     apply(&host, true).unwrap();
     assert!(cloud.account().log.iter().any(|(path, status)| path.contains("/store/config-nodes-") && *status < 300));
 
-    assert!(apply(&host, false).unwrap_err().contains("no metadata service is asked under --root"));
+    assert!(apply(&host, false).unwrap_err().contains("no metadata service is asked"));
     cloud.account().denied = vec!["s3:GetObject"];
     assert!(apply(&host, true).unwrap_err().contains(&format!("s3:GetObject on {BUCKET}/store/config-nodes-")));
     cloud.account().bucket_is_public = true;
@@ -70,4 +72,23 @@ fn the_user_data_gets_nodeup_by_the_instances_role() {
     assert!(run().contains("s3:GetObject"));
     cloud.account().bucket_is_public = true;
     assert_eq!(run(), "nodeup apply --config -\n");
+}
+
+#[test]
+fn a_bundle_gathers_from_the_bucket_with_the_operators_keys() {
+    let cloud = Cloud::start().unwrap();
+    let host = host_with_store(&cloud);
+    let mut command = cloudup();
+    command
+        .env_clear()
+        .envs(KEYS.into_iter().zip(ROLE))
+        .env("AWS_REGION", REGION)
+        .env("AWS_ENDPOINT_URL", cloud.host_url());
+    command
+        .current_dir(&host.work)
+        .args(["bundle", "--out", "bundle", "-f"])
+        .arg(workspace().join("examples/minimal.yaml"));
+    let output = command.args(["-f", "layer.json"]).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    assert!(cloud.account().log.iter().any(|(path, status)| path.ends_with("/kubelet%2B1") && *status < 300));
 }

@@ -138,13 +138,18 @@ fn compare(node: &Node, rendered: &Rendered, pod: &Value) -> Result<()> {
     Ok(())
 }
 
+/// runc's curve from 1.3.2, which takes 2, 1024 and 262144 shares to 1, 100 and 10000.
+fn weight(shares: i64) -> i64 {
+    let log = (shares as f64).log2();
+    if shares <= 2 { 1 } else { 10f64.powf((log * log + 125.0 * log) / 612.0 - 7.0 / 34.0).ceil() as i64 }
+}
+
 /// The CRI's values as runc and the kernel write them under cgroup v2.
 fn foretold(container: &Value, volumes: &Value) -> Vec<(String, String)> {
     let number = |name: &str| container["linux"][name].as_i64().unwrap_or(i64::MIN);
     let or_max = |limit: i64| if limit > 0 { limit.to_string() } else { "max".into() };
     let mut lines = vec![
-        // runc's scale before 1.3.2.
-        ("cpu.weight".into(), (1 + (number("cpu_shares") - 2) * 9999 / 262_142).to_string()),
+        ("cpu.weight".into(), weight(number("cpu_shares")).to_string()),
         ("cpu.max".into(), format!("{} {}", or_max(number("cpu_quota")), number("cpu_period"))),
         ("memory.max".into(), or_max(number("memory_limit_in_bytes") / 4096 * 4096)),
         ("/proc/self/oom_score_adj".into(), number("oom_score_adj").to_string()),

@@ -144,3 +144,12 @@ fn only_a_terminal_gets_progress_bars() {
     let shown = Run::from(script.current_dir(project.path("")).output().expect("`script` must be installed"));
     assert!(shown.stdout.contains("runc") && shown.stdout.contains("B/s"), "{shown:?}");
 }
+
+#[test]
+fn an_empty_file_or_a_login_page_is_not_pinned() {
+    let (project, server) = with_unpinned_runc();
+    for body in ["", "\n<html>Sign in</html>"] {
+        server.site().files.insert("runc".into(), body.into());
+        assert!(lock(&project, "").exits(1).stderr.contains("a web page") && !project.path("cloudup.lock").exists());
+    }
+}

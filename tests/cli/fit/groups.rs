@@ -90,3 +90,34 @@ fn pod_level_resources_follow_the_release_and_the_api_servers_gates() {
         assert_eq!(fit(&project(&cluster(spec)), &web).exits(0).json()["workloads"][0]["qosClass"], class, "{spec}");
     }
 }
+
+#[test]
+fn a_karpenter_node_has_lost_its_first_taints_and_gained_its_labels() {
+    let selecting = pod("a", &format!("nodeSelector: {{karpenter.sh/capacity-type: spot}}, {}", asking("cpu: 1")));
+    fit(&project(&group("manager: Karpenter\ntaints: [node.cilium.io/agent-not-ready:NoExecute]")), &selecting)
+        .exits(0);
+    fit(&project(""), &selecting).exits(3);
+}
+
+#[test]
+fn pods_that_avoid_their_own_zone_are_one_to_a_node() {
+    let term = "{topologyKey: topology.kubernetes.io/zone, labelSelector: {matchLabels: {a: b}}}";
+    let spec = format!(
+        "affinity: {{podAntiAffinity: {{requiredDuringSchedulingIgnoredDuringExecution: [{term}]}}}}, {}",
+        asking("cpu: 1")
+    );
+    let answer = fit(&project(""), &controller("Deployment", "a", &spec)).exits(0).json();
+    assert_eq!(answer["workloads"][0]["groups"][0]["podsPerNode"], 1);
+}
+
+#[test]
+fn a_broken_line_of_json_spoils_no_other() {
+    let line = |name| {
+        format!(
+            r#"{{"apiVersion": "v1", "kind": "Pod", "metadata": {{"name": "{name}"}}, "spec": {{"containers": [{{"name": "a", "image": "a"}}]}}}}"#
+        )
+    };
+    let answer = fit(&project(""), &[line("a"), line("b").replace("]}}", "}}"), line("c")].join("\n")).exits(3).json();
+    assert_eq!(column(&answer["workloads"], "/valid"), serde_json::json!([true, false, true]));
+    assert_eq!(answer["workloads"][1]["line"], 2);
+}

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 
 pub const HOSTNAME: &str = "kubernetes.io/hostname";
 /// What the kubelet or the cloud's controller will add.
-const SET_AT_BOOT: [&str; 8] = [
+pub const SET_AT_BOOT: [&str; 8] = [
     HOSTNAME,
     "topology.kubernetes.io/zone",
     "topology.kubernetes.io/region",
@@ -31,6 +31,14 @@ enum Label<'a> {
 }
 
 impl Labels {
+    /// On each node that Karpenter has launched, beside others that tell what it chose.
+    pub const OF_KARPENTER: &str = "karpenter.sh/registered";
+
+    fn is_karpenters(&self, key: &str) -> bool {
+        (key.starts_with("karpenter.sh/") || key.starts_with("karpenter.k8s.aws/"))
+            && self.known.contains_key(Self::OF_KARPENTER)
+    }
+
     pub(super) fn judge<'a>(&'a self, spec: &'a PodSpec, verdict: &mut Verdict<'a>) {
         for (key, wanted) in &spec.node_selector {
             match self.read(key, verdict) {
@@ -97,7 +105,9 @@ impl Labels {
                 }
                 Label::Known(Some(value))
             }
-            None if SET_AT_BOOT.contains(&key) || key == WINDOWS_BUILD && is_windows() => Label::SetAtBoot,
+            None if SET_AT_BOOT.contains(&key) || self.is_karpenters(key) || key == WINDOWS_BUILD && is_windows() => {
+                Label::SetAtBoot
+            }
             None => Label::Known(None),
         }
     }

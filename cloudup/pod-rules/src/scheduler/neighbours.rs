@@ -1,6 +1,6 @@
 //! What keeps two pods off one node: host ports, and required anti-affinity by host name.
 
-use super::HOSTNAME;
+use super::labels::SET_AT_BOOT;
 use crate::api::{PodTerm, Port, StringMap};
 use crate::{Pod, Reason, Verdict};
 
@@ -59,7 +59,8 @@ fn clash(one: &Port, other: &Port) -> bool {
 }
 
 fn avoids(terms: &[PodTerm], (own_namespace, own): Identity, (namespace, labels): Identity) -> bool {
-    terms.iter().filter(|term| term.topology_key == HOSTNAME).any(|term| {
+    // Pods of one node also share its zone.
+    terms.iter().filter(|term| SET_AT_BOOT.contains(&term.topology_key.as_str())).any(|term| {
         let is_in_scope = match &term.namespace_selector {
             None if term.namespaces.is_empty() => namespace == own_namespace,
             selector => {

@@ -36,14 +36,22 @@ impl Document<'_> {
 /// Objects one after another, as `jq` prints them.
 fn json_stream(text: &str) -> Option<Vec<Range<usize>>> {
     text.trim_start().strip_prefix('{')?;
-    let (mut values, mut parts) = (serde_json::Deserializer::from_str(text).into_iter::<IgnoredAny>(), Vec::new());
+    if text.contains("\n---") {
+        return None;
+    }
+    let (mut parts, mut start) = (Vec::new(), 0);
     loop {
-        let start = values.byte_offset();
-        match values.next() {
-            Some(Ok(_)) => parts.push(start..values.byte_offset()),
-            Some(Err(_)) => return None,
+        let rest = text[start..].trim_start();
+        let mut values = serde_json::Deserializer::from_str(rest).into_iter::<IgnoredAny>();
+        let length = match values.next() {
+            Some(Ok(_)) => values.byte_offset(),
+            // A broken object ends where the next begins a line.
+            Some(Err(_)) => rest.find("\n{").unwrap_or(rest.len()),
             None => return Some(parts),
-        }
+        };
+        let end = text.len() - rest.len() + length;
+        parts.push(start..end);
+        start = end;
     }
 }
 

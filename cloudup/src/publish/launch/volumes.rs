@@ -6,7 +6,7 @@ use cloudup_ec2::Volume;
 use nodeup::config::made_of;
 use std::collections::BTreeMap;
 
-const ROOT_GIB: i32 = 128;
+const ROOT_GIB: i32 = crate::resolve::machine::ROOT_GIBIBYTES as i32;
 const MOST_GIB: i32 = 65_536;
 /// All but the last two can boot.
 const TYPES: [&str; 7] = ["gp3", "gp2", "io1", "io2", "standard", "st1", "sc1"];

@@ -5,7 +5,7 @@ mod node_class;
 mod node_pool;
 
 use crate::diagnostic::Report;
-use crate::kubelet::Taint;
+use crate::kubelet::{Taint, UNREGISTERED};
 use crate::preview::profile::Profile;
 use crate::publish::launch::{Launch, is_karpenters};
 use crate::resolve::Group;
@@ -16,8 +16,6 @@ use serde_json::{Value, json};
 use std::collections::{BTreeSet, HashMap};
 
 pub const FILE: &str = "karpenter.yaml";
-/// Keeps pods off a node until Karpenter has labelled and tainted it.
-const UNREGISTERED: &str = "karpenter.sh/unregistered";
 const NOT_CARRIED: [&str; 19] = [
     "minSize",
     "maxSize",
@@ -120,6 +118,11 @@ fn objects(launch: &Launch) -> anyhow::Result<Vec<(String, [Value; 2])>> {
 
 fn advise(launch: &Launch) {
     let Launch { cluster, group, .. } = launch;
+    if launch.config().os == nodeup::config::Os::Windows {
+        let message =
+            "Karpenter takes every image of the family Custom for Linux, so this NodePool would launch nothing";
+        group.key("os").error("not-carried", message, "give only the Linux groups `manager: Karpenter`");
+    }
     if !is_karpenters(group) {
         let message = format!("this render adds the taint {UNREGISTERED}, which only Karpenter removes");
         group.key("manager").note(

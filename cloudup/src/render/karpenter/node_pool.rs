@@ -11,12 +11,10 @@ use std::collections::BTreeMap;
 const REFUSED_DOMAINS: [&str; 4] = ["kubernetes.io", "k8s.io", "karpenter.sh", "karpenter.k8s.aws"];
 const ALLOWED_DOMAINS: [&str; 3] = ["node.kubernetes.io", "node-restriction.kubernetes.io", "kops.k8s.io"];
 const ALLOWED_KEYS: [&str; 2] = ["topology.kubernetes.io/zone", "topology.kubernetes.io/region"];
-/// Of the taints that a DaemonSet lifts once it runs: Cilium's, and the EBS and EFS drivers'.
-const STARTUP_TAINT: &str = "/agent-not-ready";
 
 pub fn spec(launch: &Launch, name: &str, types: &[&str], taints: &[Taint]) -> Value {
     let taints = taints.iter().filter(|taint| taint.key != UNREGISTERED);
-    let (startup, lasting): (Vec<_>, Vec<_>) = taints.partition(|taint| taint.key.ends_with(STARTUP_TAINT));
+    let (startup, lasting): (Vec<_>, Vec<_>) = taints.partition(|taint| taint.is_for_startup());
     let template = json!({
         "nodeClassRef": {"group": "karpenter.k8s.aws", "kind": "EC2NodeClass", "name": name},
         "requirements": requirements(launch, types),

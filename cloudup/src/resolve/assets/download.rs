@@ -8,7 +8,7 @@ use crate::resolve::network::{self, http_url};
 use crate::source::View;
 use nodeup::config::{AssetName, HttpUrl, Sha256, Version};
 
-const PLATFORMS: [&str; 4] = ["linux/amd64", "linux/arm64", "windows/amd64", "windows/arm64"];
+pub const PLATFORMS: [&str; 4] = ["linux/amd64", "linux/arm64", "windows/amd64", "windows/arm64"];
 
 type Download = (Vec<HttpUrl>, Sha256);
 

@@ -132,9 +132,18 @@ fn given<'a>(scope: &Scope<'a>, name: AssetName) -> Given<'a> {
     match own.check("invalid-asset", "an asset", read) {
         Some("none") => Given::None,
         Some(_) => Given::Preinstalled,
+        None if name != AssetName::Nodeup && pins_only_others(&own, &scope.machine.platform()) => Given::Nothing,
         None if own.text().is_none() && own.is_set() => Given::Platforms(own),
         None => Given::Nothing,
     }
+}
+
+/// Checksums of other platforms' usual releases say nothing of where this one's comes from.
+fn pins_only_others(platforms: &View, platform: &str) -> bool {
+    let is_pin = |(key, entry): &(&str, View)| {
+        *key != platform && download::PLATFORMS.contains(key) && matches!(entry.entries()[..], [("sha256", _)])
+    };
+    !platforms.entries().is_empty() && platforms.entries().iter().all(is_pin)
 }
 
 /// The version decides the config's schema, so it must be that of the program which the node really gets.

@@ -14,7 +14,12 @@ $null = New-Item -Force -ItemType Directory (Split-Path $nodeup)
  Start-Sleep $pause
  foreach ($download in $downloads) {
   try { $null = . $download } catch { Write-Warning $_.Exception.Message; continue }
-  if (Test-Intact $new) { Move-Item -Force $new $nodeup; break tries }
+  if (Test-Intact $new) {
+   # A program that runs cannot be replaced, only renamed.
+   if (Test-Path $nodeup) { Rename-Item $nodeup ".nodeup-old-$(Get-Random)" }
+   Move-Item $new $nodeup
+   break tries
+  }
  }
 }
 if (-not (Test-Intact $nodeup)) { throw 'nodeup: no download with the right sha256' }
