@@ -94,3 +94,15 @@ fn only_a_literal_secret_gets_the_note_and_none_is_readable_by_others() {
         assert_eq!(mode & 0o077, 0, "{spec}");
     }
 }
+
+#[test]
+fn diff_shows_what_only_the_node_will_act_on() {
+    let project = Project::new(&cluster(EKS));
+    project.render("old").exits(0);
+    let mixed = group("mixedInstancesPolicy: {instances: [m7i.large, m7i.xlarge]}");
+    project
+        .write("layer.yaml", cluster(&format!("{EKS}\nnodeup: {{aws: {{endpoint: 'http://127.0.0.1:1'}}}}")) + &mixed);
+    project.render("new").exits(0);
+    let said = project.run("diff old new").exits(3).stdout;
+    assert!(said.contains("+ endpoint") && said.contains("maxPods: 58"), "{said}");
+}

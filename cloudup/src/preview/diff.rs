@@ -135,6 +135,9 @@ impl GroupDiff {
             self.add_json("kubelet settings that follow the machine".into(), Some(&sizing(old)), Some(&sizing(new)));
             restarts.insert(UnitName::kubelet());
         }
+        if old.config.aws != new.config.aws {
+            self.add_json("what nodes ask of AWS".into(), old.config.aws.as_ref(), new.config.aws.as_ref());
+        }
         if old.config.requires != new.config.requires {
             self.add_json("what the host must have".into(), Some(&old.config.requires), Some(&new.config.requires));
         }

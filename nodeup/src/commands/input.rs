@@ -97,6 +97,7 @@ pub fn plan_of(root: &Root, facts_file: Option<&Path>, mut config: Config, deadl
     let needs_machine = matches!(config.kubelet.node_name, NodeName::InstanceId | NodeName::PrivateDnsName)
         || !config.parameters().is_empty();
     if !root.is_live() && needs_machine {
+        log::info("the kubelet is enabled only by the apply at boot, which knows the machine's name and secrets");
         plan.links.retain(|link, _| !link.as_str().ends_with(".target.wants/kubelet.service"));
     }
     Ok(plan)
