@@ -2,6 +2,7 @@
 
 #[cfg(target_os = "linux")]
 pub mod lab;
+pub mod measuring;
 pub mod programs;
 #[cfg(target_os = "linux")]
 pub mod site;

@@ -94,9 +94,8 @@ pub fn plan_of(root: &Root, facts_file: Option<&Path>, mut config: Config, deadl
     }
     let mut plan = plan::plan(&config, &facts)?;
     // A kubelet that started before the apply at boot would get a certificate for the wrong name, and keep it.
-    let needs_machine = matches!(config.kubelet.node_name, NodeName::InstanceId | NodeName::PrivateDnsName)
-        || !config.parameters().is_empty();
-    if !root.is_live() && needs_machine {
+    let is_named_by_cloud = matches!(config.kubelet.node_name, NodeName::InstanceId | NodeName::PrivateDnsName);
+    if !root.is_live() && (is_named_by_cloud || !config.parameters().is_empty()) {
         log::info("the kubelet is enabled only by the apply at boot, which knows the machine's name and secrets");
         plan.links.retain(|link, _| !link.as_str().ends_with(".target.wants/kubelet.service"));
     }

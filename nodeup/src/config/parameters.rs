@@ -60,13 +60,13 @@ impl Config {
             let login =
                 line.split_once(" = \"").filter(|(key, _)| key.ends_with("username") || key.ends_with("password"));
             let quoted = login.and_then(|(key, rest)| Some((key, rest.trim_end().strip_suffix('"')?)));
-            toml += &match quoted
-                .map(|(key, text)| anyhow::Ok(Some(key).zip(replaced(text, Form::TomlString)?)))
-                .transpose()?
+            if let Some((key, text)) = quoted
+                && let Some(string) = replaced(text, Form::TomlString)?
             {
-                Some(Some((key, string))) => format!("{key} = {string}\n"),
-                _ => line.into(),
-            };
+                toml += &format!("{key} = {string}\n");
+            } else {
+                toml += line;
+            }
         }
         self.containerd_config = toml;
         Ok(())

@@ -2,10 +2,11 @@ use crate::host::{Host, archive};
 use anyhow::{Context, ensure};
 use flate2::{Compression, write::GzEncoder};
 use serde_json::json;
+use std::fs;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::time::{Duration, Instant};
-use std::{fs, thread};
+use system_tests::measuring::{median, peak_mebibytes};
 use system_tests::programs::static_nodeup;
 
 const MB: usize = 1_000_000;
@@ -117,23 +118,4 @@ fn seconds(command: &mut Command) -> anyhow::Result<f64> {
     let output = command.output()?;
     ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     Ok(start.elapsed().as_secs_f64())
-}
-
-/// The kernel's high-water mark, polled in a run of its own so as not to slow a timed one.
-fn peak_mebibytes(command: &mut Command) -> anyhow::Result<f64> {
-    let mut child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
-    let mut peak = f64::NAN;
-    while child.try_wait()?.is_none() {
-        let status = fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
-        let field = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next());
-        peak = field.and_then(|kibibytes| kibibytes.parse::<f64>().ok()).map_or(peak, |kibibytes| kibibytes / 1024.0);
-        thread::sleep(Duration::from_millis(1));
-    }
-    ensure!(child.wait()?.success(), "nodeup failed");
-    Ok(peak)
-}
-
-fn median(mut samples: Vec<f64>) -> f64 {
-    samples.sort_by(f64::total_cmp);
-    samples[samples.len() / 2]
 }
