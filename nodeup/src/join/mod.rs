@@ -1,6 +1,7 @@
 //! The node's side of each join method: obtaining the credentials that the Plan names.
 
 pub mod kops;
+mod serving;
 
 use crate::aws::{self, Session};
 use crate::cri::Cri;
@@ -21,6 +22,11 @@ const CRI_TIMEOUT: Duration = Duration::from_secs(30);
 /// An apply calls this just before the kubelet's turn to start, and never under `--root`, so that no image holds an
 /// identity. A credential that the node already has is left alone. Returns the certificates whose files changed.
 pub fn obtain(root: &Root, plan: &Plan, deadline: Deadline) -> anyhow::Result<Vec<KopsCertificate>> {
+    if root.is_live()
+        && let Err(error) = serving::provide(root)
+    {
+        log::info(format!("the kubelet is left to make its serving certificate: {error:#}"));
+    }
     match &plan.issuer {
         Some(Issuer::TlsBootstrap) if !root.exists(root.layout().kubeconfig) => {
             log::info("the kubelet has no certificate yet, and will ask for one with its token");
@@ -39,6 +45,11 @@ pub fn obtain(root: &Root, plan: &Plan, deadline: Deadline) -> anyhow::Result<Ve
         Some(Issuer::TlsBootstrap | Issuer::EksToken) | None => {}
     }
     Ok(Vec::new())
+}
+
+/// kops and the kubelet make RSA keys, which take far longer. kops-controller signs either kind.
+fn new_key() -> Result<rcgen::KeyPair, rcgen::Error> {
+    rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)
 }
 
 /// Whether `obtain` would change a file that the kubelet reads only as it starts.

@@ -42,6 +42,13 @@ pub fn run() -> Result<()> {
     list.check("a module that needs a package is loaded after it", || {
         ensure_contains(&node.guest.sh("journalctl -t nodeup")?, "trying again after the packages")
     });
+    list.check("the kubelet serves with the P-256 certificate that was made for it", || {
+        let chain = "/var/lib/kubelet/pki/kubelet.crt";
+        let curl =
+            format!("curl -sSv --cacert {chain} --resolve fresh:10250:127.0.0.1 https://fresh:10250/healthz 2>&1");
+        let said = node.guest.sh(&curl)?;
+        ["prime256v1", "Unauthorized"].iter().try_for_each(|words| ensure_contains(&said, words))
+    });
     list.check("the static pod runs", || resident_container(&node).map(drop));
     registries::check(&mut list, &node, &servers);
     containers::check(&mut list, &node, &rendered);

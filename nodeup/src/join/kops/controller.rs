@@ -110,7 +110,7 @@ impl<'a> Controller<'a> {
         &self,
         server: &HttpUrl,
         account: &Account,
-        public_keys: &BTreeMap<KopsCertificate, &str>,
+        public_keys: &BTreeMap<KopsCertificate, String>,
         wants_node_config: bool,
         deadline: Deadline,
     ) -> Result<Answer, Refusal> {

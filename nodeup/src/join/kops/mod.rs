@@ -3,7 +3,6 @@
 
 mod controller;
 mod held;
-mod key;
 
 use crate::aws::Session;
 use crate::certificate::Certificate;
@@ -14,11 +13,11 @@ use crate::state::StateFolder;
 use anyhow::Context;
 use controller::{Answer, Controller, NodeConfig, Refusal};
 use held::Identity;
-use key::Key;
 use nodeup_model::config::kops::{CILIUM_ETCD_CA, DOCKER_CONFIG, KopsCertificate};
 use nodeup_model::config::{File, NodePath, Version, decode_base64};
 use nodeup_model::kops_yaml::Field;
 use nodeup_model::plan::{KopsSettings, Plan};
+use rcgen::KeyPair;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
@@ -73,14 +72,14 @@ impl<'a> Work<'a> {
     }
 
     fn issue(&self, root: &Root, deadline: Deadline) -> anyhow::Result<Vec<File>> {
-        let keys = self.lacking.iter().map(|name| Ok((*name, Key::generate()?)));
+        let keys = self.lacking.iter().map(|name| Ok((*name, super::new_key()?)));
         let keys = keys.collect::<anyhow::Result<BTreeMap<_, _>>>()?;
         let mut answer = self.ask_until_answered(root, &keys, deadline)?;
         // These go first, so that a run that is killed among the files asks again.
         let mut files = self.files_from(&answer.node_config.unwrap_or_default())?;
         for (name, key) in keys {
             let certificate = answer.certificates.remove(name.as_str()).unwrap_or_default();
-            let identity = Identity::new(certificate.into(), key.private.into())
+            let identity = Identity::new(certificate.into(), key.serialize_pem().into())
                 .with_context(|| format!("kops-controller gave no certificate for the key of {name}"))?;
             files.extend(identity.files(name, self.settings));
         }
@@ -90,13 +89,15 @@ impl<'a> Work<'a> {
     fn ask_until_answered(
         &self,
         root: &Root,
-        keys: &BTreeMap<KopsCertificate, Key>,
+        keys: &BTreeMap<KopsCertificate, KeyPair>,
         deadline: Deadline,
     ) -> anyhow::Result<Answer> {
         let node = self.plan.probes.node.as_ref().and_then(|url| url.rsplit('/').next());
         let controller = Controller::new(self.settings, node.unwrap_or("of this machine's name"))?;
         let session = Session::new(&self.plan.aws.clone().unwrap_or_default(), root.is_live(), deadline)?;
-        let public_keys = keys.iter().map(|(name, key)| (*name, key.public.as_str())).collect();
+        // The controller wants this label, whatever the algorithm.
+        let public_key = |key: &KeyPair| key.public_key_pem().replace("PUBLIC KEY", "RSA PUBLIC KEY");
+        let public_keys = keys.iter().map(|(name, key)| (*name, public_key(key))).collect();
         let needs_node_config = self.settings.is_in_kops_group || keys.contains_key(&KopsCertificate::EtcdClientCilium);
         let mut wants_node_config = true;
         let mut pause = FIRST_PAUSE;
