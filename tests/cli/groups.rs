@@ -49,6 +49,22 @@ fn static_pods_merge_by_namespace_and_name() {
 }
 
 #[test]
+fn static_pods_images_are_pulled_ahead_unless_they_must_be_on_the_node() {
+    let containers = json!([
+        {"name": "a", "image": "agent:1"},
+        {"name": "b", "image": "r.example.com/baked:1", "imagePullPolicy": "Never"},
+        {"name": "c", "image": "r.example.com/both:1"},
+    ]);
+    let pods =
+        json!([{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a"}, "spec": {"containers": containers}}]);
+    let spec = cluster("containerd: {prePull: [r.example.com/large:1, r.example.com/both:1]}")
+        + &group(&format!("staticPods: {pods}"));
+    let unit = Project::new(&spec).node_file("nodeup-images.service").replace('"', "");
+    let images: Vec<_> = unit.split_whitespace().filter(|word| word.ends_with(":1")).collect();
+    assert_eq!(images, ["docker.io/library/agent:1", "r.example.com/both:1", "r.example.com/large:1"], "{unit}");
+}
+
+#[test]
 fn a_preview_has_the_root_volume_that_is_launched() {
     let project = Project::new(&(cluster("cloudProvider: aws") + &group("rootVolumeSize: 65536")));
     let node = project.run(&format!("show nodes {SPEC} --output json")).exits(0).json();

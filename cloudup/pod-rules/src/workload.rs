@@ -77,6 +77,12 @@ impl Workload {
         self.spec.template.spec.listed_containers().map(|(_, _, container)| container.image.as_str())
     }
 
+    /// Without those that must already be on the node.
+    pub fn pulled_images(&self) -> impl Iterator<Item = &str> {
+        let containers = self.spec.template.spec.listed_containers().map(|(_, _, container)| container);
+        containers.filter(|container| container.image_pull_policy != "Never").map(|container| container.image.as_str())
+    }
+
     /// Whether this Pod was read back from a cluster. Only such a Pod may have ephemeral containers.
     pub(crate) fn is_stored(&self) -> bool {
         self.kind == Kind::Pod && !self.metadata.uid.is_empty()

@@ -86,9 +86,13 @@ pub fn build(context: &Context) -> Setup {
     ecr::add(context, assets.has_ecr_provider, &containerd.mirrored, &mut kubelet.config, &mut additions);
 
     let warm_pool = context.group.scaling.warm_pool.as_ref().filter(|_| cluster.cloud.value.aws().is_some());
-    for image in warm_pool.iter().flat_map(|pool| pool.images.iter().chain(&additions.images)) {
-        if !containerd.settings.pre_pull.contains(image) {
-            containerd.settings.pre_pull.push(image.clone());
+    let for_warm_pool = warm_pool.iter().flat_map(|pool| pool.images.iter().chain(&additions.images)).cloned();
+    let for_static_pods = host::images_to_pull(context, &additions.static_pods);
+    // They are pulled a few at a time, in this order.
+    let pre_pull = &mut containerd.settings.pre_pull;
+    for image in Vec::from_iter(for_static_pods.into_iter().chain(pre_pull.drain(..)).chain(for_warm_pool)) {
+        if !pre_pull.contains(&image) {
+            pre_pull.push(image);
         }
     }
     host::instance_store::add(context, &kubelet.config, containerd.root.as_deref(), &mut additions);

@@ -15,6 +15,8 @@ mod sysctl_files;
 mod upkeep;
 mod volumes;
 
+pub use static_pods::images_to_pull;
+
 use super::containerd::Runtime;
 use super::given::GivenFile;
 use super::kubelet::Settings;

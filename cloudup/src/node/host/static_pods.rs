@@ -74,6 +74,12 @@ pub fn add(context: &Context, kubelet: &Settings, additions: &mut Additions) {
     additions.images.extend(images.filter_map(|name| image::full_name(name).ok()));
 }
 
+/// Those that the kubelet would pull first. Only Linux nodes pull ahead of it.
+pub fn images_to_pull(context: &Context, pods: &[Workload]) -> Vec<String> {
+    let images = pods.iter().filter(|_| !context.is_windows()).flat_map(Workload::pulled_images);
+    images.filter_map(|name| image::full_name(name).ok()).collect()
+}
+
 /// The kubelet reads neither hidden files nor folders.
 fn is_read_from(folder: &NodePath, path: &NodePath) -> bool {
     let name = path.as_str().strip_prefix(folder.as_str()).and_then(|rest| rest.strip_prefix(['/', '\\']));
