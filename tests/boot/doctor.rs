@@ -60,14 +60,22 @@ fn the_doctor_names_each_cause_on_a_real_node() -> Result<()> {
     // cloud-init runs no user data after this.
     guest.reboot()?;
     testbed.files.mount("runc", &lab.runc().path);
+    testbed.files.mount("cni.tgz", "/nonexistent");
     list.check("a refused token is reported on the serial console while the first boot still waits", || {
         poll("the verdict", BOOT_TIMEOUT, || Ok(guest.console().contains("[token-refused]").then_some(())))?;
         ensure!(!guest.console().contains(secret), "the console shows the token");
         finds(&guest, &["token-refused"], token_id)
     });
     cluster.restore_bootstrap()?;
+    list.check("a node that has joined, and cannot get its CNI plugins, is left without a kubelet", || {
+        let has_failed = || Ok(guest.console().contains("nodeup: error: cannot fetch cni").then_some(()));
+        poll("the failure", BOOT_TIMEOUT, has_failed)?;
+        ensure_eq(guest.sh("systemctl show -P MainPID kubelet; ! systemctl is-enabled kubelet")?, "0\ndisabled")?;
+        ensure_contains(&guest.console(), "stopping the kubelet")
+    });
+    testbed.files.mount("cni.tgz", &lab.cni().path);
     cluster.wait_node_ready(NAME, BOOT_TIMEOUT)?;
-    list.check("it joins by itself once the token exists, and is well", || {
+    list.check("it joins by itself once both are mended, and is well", || {
         finds(&guest, &[], "")?;
         let leftovers = || guest.sh("find /etc/systemd/system /var/lib/nodeup -name '*retry*'");
         poll("the retry's end", SETTLING, || Ok(leftovers()?.is_empty().then_some(())))?;

@@ -30,15 +30,7 @@ pub struct Changes<'a> {
 
 impl<'a> Changes<'a> {
     pub fn find(root: &'a Root, plan: &'a Plan, before: &'a State) -> anyhow::Result<Self> {
-        let mut changes = Self {
-            root,
-            plan,
-            before,
-            wanted: BTreeMap::new(),
-            writes: BTreeMap::new(),
-            to_fetch: Vec::new(),
-            has_installed: false,
-        };
+        let mut changes = Self::none(root, plan, before);
         for file in &plan.files {
             changes.want(&file.path, Owned::file(plan, file), NewContent::Bytes(&file.content.0, file.mode))?;
         }
@@ -62,6 +54,22 @@ impl<'a> Changes<'a> {
             }
         }
         Ok(changes)
+    }
+
+    /// For a run that has just written all of `plan` but some links and assets. It trusts `before`, and reads no program.
+    pub fn completing(root: &'a Root, plan: &'a Plan, before: &'a State) -> anyhow::Result<Self> {
+        let mut changes = Self { wanted: before.owned.clone(), ..Self::none(root, plan, before) };
+        for (path, target) in &plan.links {
+            if !before.owned.contains_key(&root.real_path(path)?) {
+                changes.want(path, Owned::link(target), NewContent::Link(target))?;
+            }
+        }
+        Ok(changes)
+    }
+
+    fn none(root: &'a Root, plan: &'a Plan, before: &'a State) -> Self {
+        let (wanted, writes, to_fetch) = Default::default();
+        Self { root, plan, before, wanted, writes, to_fetch, has_installed: false }
     }
 
     pub fn add_fetched(&mut self, fetched: Vec<Staged>) -> anyhow::Result<()> {

@@ -3,18 +3,19 @@
 use super::changes::Changes;
 use super::first_boot::{self, Shortcuts};
 use super::kernel::KernelSetup;
+
 use super::pods::{self, PodCheck};
 use super::services::{self, Starter};
 use super::system::{self, SystemSetup};
 use super::take_over::TakeOver;
-use super::{Outcome, commit, kept};
+use super::{Outcome, commit, kept, late_assets};
 use crate::aws::{Lifecycle, Session};
 use crate::deadline::Deadline;
-use crate::fetch::{self, Client, Staged, Staging};
-use crate::host::Root;
+use crate::fetch::{self, Client, Staging};
+use crate::host::{self, Root, command};
 use crate::log::{self, timed};
 use crate::state::{History, Pending, Record, State, StateFolder};
-use nodeup_model::config::Asset;
+use nodeup_model::config::UnitName;
 use nodeup_model::plan::Plan;
 
 /// The share of the time left that an apply may use when the rest may be needed to roll it back.
@@ -93,8 +94,11 @@ impl<'a> Executor<'a> {
             None => Shortcuts::choose(root, goal, &self.history, &before),
         };
 
+        let early_part = shortcuts.early_part(plan).filter(|_| !self.is_warm);
+
         // 1. Compare the Plan with the host.
-        let mut changes = timed("compared the host's files", || Changes::find(root, plan, &before))?;
+        let compare = || Changes::find(root, early_part.as_ref().unwrap_or(plan), &before);
+        let mut changes = timed("compared the host's files", compare)?;
         let mut setup = self.plan_system_setup(goal, &before.pending, deadline)?;
 
         // 2. Fetch and verify every program. Except on a first boot, nothing has changed if this fails.
@@ -126,12 +130,11 @@ impl<'a> Executor<'a> {
 
         // 5. Set the kernel and packages up, obtain credentials, and start the units.
         if root.is_live() {
-            let activated = self.activate(&changes, &setup, &mut state, shortcuts, deadline);
+            let starter = Starter { executor: self, plan, state: &mut state, deadline };
+            let activated = activate(starter, &changes, &setup, shortcuts, early_part.is_some(), &mut outcome);
             // This runs after a failure too, or the next attempt would download the archives again.
             let hashed = first_boot::hash_pending_files(root, folder, &mut state);
-            let not_installed = activated?;
-            hashed?;
-            outcome.installed.retain(|name| !not_installed.contains(name));
+            activated.and(hashed)?;
             if self.is_warm {
                 return Ok(outcome);
             }
@@ -181,7 +184,7 @@ impl<'a> Executor<'a> {
         deadline: Deadline,
     ) -> anyhow::Result<()> {
         let Self { root, folder, .. } = *self;
-        let download = || download(&setup.client, &changes.to_fetch, staging);
+        let download = || fetch::stage_all(&setup.client, &changes.to_fetch, staging);
         let staged = match goal {
             Goal::RollBack(record) => kept::stage(root, folder, record, &changes.to_fetch)?,
             Goal::Apply { plan, .. } if shortcuts.sets_up_while_downloading => {
@@ -219,33 +222,6 @@ impl<'a> Executor<'a> {
         self.update_history(|history| history.record_hugepages(root, plan))
     }
 
-    /// Returns the names of the software that the node must do without.
-    fn activate(
-        &mut self,
-        changes: &Changes,
-        setup: &SystemSetup,
-        state: &mut State,
-        shortcuts: Shortcuts,
-        deadline: Deadline,
-    ) -> anyhow::Result<Vec<String>> {
-        if !shortcuts.sets_up_while_downloading {
-            setup.run(self.folder, state, deadline)?;
-        }
-        if self.history.current.is_none() {
-            pods::check_runc(self.root, changes.plan, deadline)?;
-        }
-        let reloads_last = shortcuts.reloads_last(self.root, self.folder, changes);
-        let lifecycle = self.lifecycle;
-        let mut starter = Starter { executor: self, plan: changes.plan, state, deadline };
-        if starter.executor.is_warm {
-            return starter.start_for_warm_pool().map(|()| setup.names_after_join());
-        }
-        starter.start_all(reloads_last, || {
-            lifecycle.inspect(|lifecycle| lifecycle.complete_hook());
-            setup.install_after_join(deadline)
-        })
-    }
-
     /// Under `--root` nothing is started or installed. A machine that boots from the image starts every unit anyway.
     fn finish_image(&mut self, plan: &Plan, state: &mut State) -> anyhow::Result<()> {
         Starter { executor: self, plan, state, deadline: Deadline::after(None) }.discard_stale_checkpoints()?;
@@ -268,10 +244,43 @@ impl<'a> Executor<'a> {
     }
 }
 
-fn download(client: &Client, assets: &[&Asset], staging: Staging) -> anyhow::Result<Vec<Staged>> {
-    if assets.is_empty() {
-        return Ok(Vec::new());
+/// Corrects `outcome` for the late assets, and for the software that the node must do without.
+fn activate(
+    mut starter: Starter,
+    changes: &Changes,
+    setup: &SystemSetup,
+    shortcuts: Shortcuts,
+    has_late_assets: bool,
+    outcome: &mut Outcome,
+) -> anyhow::Result<()> {
+    let Executor { root, folder, lifecycle, is_warm, .. } = *starter.executor;
+    let deadline = starter.deadline;
+    if !shortcuts.sets_up_while_downloading {
+        setup.run(folder, starter.state, deadline)?;
     }
-    let names: Vec<_> = assets.iter().map(|asset| asset.name.as_str()).collect();
-    timed(&format!("fetched and verified {}", names.join(", ")), || fetch::stage_all(client, assets, staging))
+    if starter.executor.history.current.is_none() {
+        pods::check_runc(root, changes.plan, deadline)?;
+    }
+    let not_installed = if is_warm {
+        starter.start_for_warm_pool()?;
+        setup.names_after_join()
+    } else {
+        starter.join(shortcuts.order(root, folder, changes))?;
+        if has_late_assets {
+            let installed = late_assets::install(root, folder, starter.plan, &setup.client, starter.state, deadline);
+            if installed.is_err() {
+                log::warning("stopping the kubelet, since it would be given pods that cannot start");
+                // The cause may be that the time has run out.
+                host::services::stop(&UnitName::kubelet(), deadline.extended_by(command::QUERY_GRACE))?;
+            }
+            outcome.changed.extend(installed?);
+            outcome.changed.sort();
+        }
+        starter.finish(|| {
+            lifecycle.inspect(|lifecycle| lifecycle.complete_hook());
+            setup.install_after_join(deadline)
+        })?
+    };
+    outcome.installed.retain(|name| !not_installed.contains(name));
+    Ok(())
 }

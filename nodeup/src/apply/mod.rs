@@ -7,6 +7,7 @@ mod first_boot;
 mod health;
 mod kept;
 mod kernel;
+mod late_assets;
 mod other_owner;
 mod outcome;
 mod packages;

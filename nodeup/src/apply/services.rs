@@ -36,6 +36,14 @@ pub fn add_repair_restarts(root: &Root, plan: &Plan, history: &History, pending:
     }
 }
 
+/// How a first boot departs from the order of the stages.
+#[derive(Clone, Copy)]
+pub struct Order {
+    pub reloads_last: bool,
+    /// Whether images are pulled from the moment that containerd answers, and not only once the node has joined.
+    pub pulls_early: bool,
+}
+
 /// Works through `state.pending`, and saves the state after each step.
 pub struct Starter<'a, 'e> {
     pub executor: &'a mut Executor<'e>,
@@ -45,33 +53,42 @@ pub struct Starter<'a, 'e> {
 }
 
 impl<'a> Starter<'a, '_> {
-    /// `after_join` runs once the kubelet has started, and before the user's hooks that are not waited for.
-    pub fn start_all<T>(&mut self, reloads_last: bool, after_join: impl FnOnce() -> T) -> anyhow::Result<T> {
+    /// Starts the units up to the kubelet, and then the pulls. `finish` must follow.
+    pub fn join(&mut self, order: Order) -> anyhow::Result<()> {
         let restarted_daemons: Vec<_> =
             [Stage::Containerd, Stage::Kubelet].into_iter().flat_map(|stage| self.pending_in(stage)).collect();
-        if !reloads_last {
+        if !order.reloads_last {
             self.reload()?;
         }
         self.start_stage(Stage::BeforeContainerd)?;
         self.start_stage(Stage::Containerd)?;
+        if order.pulls_early {
+            self.start_pulls()?;
+        }
         self.start_stage(Stage::BeforeKubelet)?;
         self.discard_stale_checkpoints()?;
         join::obtain(self.executor.root, self.plan, self.deadline)?;
         self.start_stage(Stage::Kubelet)?;
+        self.start_pulls()?;
+        for unit in restarted_daemons {
+            self.warn_of_foreign_drop_ins(unit);
+        }
+        Ok(())
+    }
+
+    /// `before_hooks` runs before the user's hooks that are not waited for.
+    pub fn finish<T>(&mut self, before_hooks: impl FnOnce() -> T) -> anyhow::Result<T> {
         self.reload()?;
 
         // No pod should wait for a package mirror, and no hook should find the package manager locked.
-        let is_for_pods = |unit: &&UnitName| unit.as_str().starts_with("nodeup-") && **unit != UnitName::time_server();
+        let is_for_pods = |unit: &&UnitName| unit.is_helper() && **unit != UnitName::time_server();
         let (first, rest): (Vec<_>, Vec<_>) = self.pending_in(Stage::Last).into_iter().partition(is_for_pods);
         let start = |units: &[&UnitName]| {
             if units.is_empty() { Ok(()) } else { services::restart_without_waiting(units, self.deadline) }
         };
         start(&first)?;
-        let result = after_join();
+        let result = before_hooks();
         start(&rest)?;
-        for unit in restarted_daemons {
-            self.warn_of_foreign_drop_ins(unit);
-        }
         if !self.state.pending.restarts.is_empty() {
             self.state.pending.restarts.clear();
             self.save_state()?;
@@ -136,6 +153,16 @@ impl<'a> Starter<'a, '_> {
             restarted => restarted?,
         }
         health::wait(self.executor.root, &self.plan.probes, stage, unit, Some(restarted_at), self.deadline)
+    }
+
+    fn start_pulls(&mut self) -> anyhow::Result<()> {
+        let unit = UnitName::images();
+        if self.state.pending.restarts.contains(&unit) {
+            services::restart_without_waiting(&[&unit], self.deadline)?;
+            self.state.pending.restarts.remove(&unit);
+            self.save_state()?;
+        }
+        Ok(())
     }
 
     /// Does nothing unless a reload is pending.

@@ -25,6 +25,10 @@ impl UnitName {
         Self::fixed("kubelet.service")
     }
 
+    pub fn images() -> Self {
+        Self::fixed("nodeup-images.service")
+    }
+
     /// It needs chrony, which may be installed after the join.
     pub fn time_server() -> Self {
         Self::fixed("nodeup-ntp.service")
@@ -32,6 +36,11 @@ impl UnitName {
 
     pub fn multi_user() -> Self {
         Self::fixed("multi-user.target")
+    }
+
+    /// Whether it is a helper of nodeup's, and so no hook.
+    pub fn is_helper(&self) -> bool {
+        self.0.starts_with("nodeup-")
     }
 
     /// A template such as `a@.service` cannot be started itself.

@@ -45,7 +45,7 @@ pub fn add(plan: &mut Plan, config: &Config, facts: &HostFacts) -> anyhow::Resul
             "archive": uses_images_own.then_some(Extra::EksPauseImage.sign()),
             "images": settings.pre_pull,
         }))?;
-        plan.add_unit(Unit::enabled(UnitName::fixed("nodeup-images.service"), Stage::Last, service))?;
+        plan.add_unit(Unit::enabled(UnitName::images(), Stage::Last, service))?;
     }
     Ok(())
 }

@@ -9,6 +9,7 @@ use super::disk::is_unwritable;
 use super::download::{Download, MAX_DOWNLOAD_BYTES, Target};
 use super::ranges::RangeStore;
 use super::{Client, save};
+use crate::log;
 use anyhow::{anyhow, bail};
 use folder::AssetFolder;
 use nodeup_model::config::{Asset, AssetName, Hashing, Install, Mode, NodePath, Os, Sha256};
@@ -40,6 +41,14 @@ pub struct StagedFile {
 
 /// Each staged file's content and mode are on the disk when this returns. The first failure abandons `client`.
 pub fn stage_all(client: &Client, assets: &[&Asset], staging: Staging) -> anyhow::Result<Vec<Staged>> {
+    if assets.is_empty() {
+        return Ok(Vec::new());
+    }
+    let names = Vec::from_iter(assets.iter().map(|asset| asset.name.as_str())).join(", ");
+    log::timed(&format!("fetched and verified {names}"), || stage_side_by_side(client, assets, staging))
+}
+
+fn stage_side_by_side(client: &Client, assets: &[&Asset], staging: Staging) -> anyhow::Result<Vec<Staged>> {
     let progress = &Progress::new(assets.iter().map(|asset| asset.name));
     let results: Vec<_> = std::thread::scope(|scope| {
         let run = |asset| {
