@@ -64,34 +64,59 @@ pub struct Spill {
     pub url: HttpUrl,
 }
 
+/// All that goes into a group's user data. Compressing it is half of a render's work, so another thread may.
+pub struct Contents {
+    config: Config,
+    parts: Vec<Part>,
+    form: Form,
+}
+
+/// User data that holds its Config, whatever the cloud's limit.
+pub struct Inline {
+    gzipped_config: Vec<u8>,
+    bytes: Vec<u8>,
+    form: Form,
+}
+
+impl Contents {
+    pub fn new(setup: &Setup, form: Form) -> Self {
+        Self { config: setup.config.clone(), parts: setup.user_parts.parts.clone(), form }
+    }
+
+    /// The inner error is for a Config that no node would read.
+    pub fn compress(self) -> anyhow::Result<anyhow::Result<Inline>> {
+        let json = serde_json::to_vec(&self.config)?;
+        if let Err(too_large) = check_size(&json) {
+            return Ok(Err(too_large));
+        }
+        let gzipped_config = gzip(&json)?;
+        let bytes = wrap(&self.config, &self.parts, &BASE64_STANDARD.encode(&gzipped_config), self.form)?;
+        Ok(Ok(Inline { gzipped_config, bytes, form: self.form }))
+    }
+}
+
 /// `None` if it is too large, which the report then says.
 pub fn pack(
     cluster: &Cluster,
     group: &Group,
     setup: &Setup,
-    form: Form,
+    Inline { gzipped_config, bytes, form }: Inline,
     is_for_kops: bool,
     report: &Report,
 ) -> anyhow::Result<Option<UserData>> {
-    let json = serde_json::to_vec(&setup.config)?;
-    if let Err(error) = check_size(&json) {
-        let help = "have a hook download large files";
-        report.error(group.span, Code::UserDataTooLarge, error.to_string(), help);
-        return Ok(None);
-    }
     let limit = cluster.cloud.value.defaults().user_data_limit;
-    let packed = gzip(&json)?;
-    let carrying = |payload: &str| -> anyhow::Result<UserData> {
+    let wrapped = |bytes: Vec<u8>, payload: &str| -> anyhow::Result<UserData> {
         let kops_part = is_for_kops.then(|| kops_part(setup, payload)).transpose()?;
-        Ok(UserData { bytes: wrap(setup, payload, form)?, form, spill: None, kops_part })
+        Ok(UserData { bytes, form, spill: None, kops_part })
     };
+    let carrying = |payload: &str| wrapped(wrap(&setup.config, &setup.user_parts.parts, payload, form)?, payload);
     let shrink = if is_for_kops { SHRINK_BESIDE_KOPS } else { SHRINK_PARTS };
-    let inline = carrying(&BASE64_STANDARD.encode(&packed))?;
+    let inline = wrapped(bytes, &BASE64_STANDARD.encode(&gzipped_config))?;
     if inline.size() <= limit {
         return Ok(Some(inline));
     }
 
-    let (encrypted, key) = spilled::encrypt(packed)?;
+    let (encrypted, key) = spilled::encrypt(gzipped_config)?;
     let file = StoredFile::new(format!("config-{}", group.name.value), encrypted);
     let spill = match cluster.store.url_of(&file.path, report) {
         Ok(url) => Spill { file, url },
@@ -152,11 +177,11 @@ fn script(config: &Config, payload: &str) -> anyhow::Result<String> {
     }
 }
 
-fn wrap(setup: &Setup, payload: &str, form: Form) -> anyhow::Result<Vec<u8>> {
-    let mut text = script(&setup.config, payload)?;
+fn wrap(config: &Config, parts: &[Part], payload: &str, form: Form) -> anyhow::Result<Vec<u8>> {
+    let mut text = script(config, payload)?;
     if form.is_mime {
         let ours = Part { name: OUR_PART.into(), content_type: SHELL_SCRIPT.into(), content: text };
-        text = mime::multipart(std::iter::once(&ours).chain(&setup.user_parts.parts));
+        text = mime::multipart(std::iter::once(&ours).chain(parts));
     }
     if form.is_gzipped { gzip(text.as_bytes()) } else { Ok(text.into_bytes()) }
 }

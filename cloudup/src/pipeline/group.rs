@@ -7,12 +7,27 @@ use crate::model::scaling::Scaling;
 use crate::model::{self, Cluster, Group, Launch, Machine, Manager, RollingUpdate, kubernetes};
 use crate::node::assets::LocalFiles;
 use crate::node::{self, Context, Setup};
-use crate::pack::{self, Form};
+use crate::pack::{self, Contents, Form, Inline};
 use crate::report::suggest::one_of;
 use crate::report::{At, Code, Diagnostic, Report};
 use crate::source::Sources;
 use crate::spec::{Documents, Level, Spec};
 use nodeup_model::config::Os;
+use std::sync::mpsc;
+use std::thread;
+
+/// Each holds a copy of its Config.
+const QUEUED_GROUPS: usize = 8;
+
+/// A group that lacks only its user data.
+struct Draft<'a> {
+    documents: &'a Documents,
+    group: Group,
+    setup: Setup,
+    launch: Launch,
+    is_launched: bool,
+    form: Form,
+}
 
 struct Builder<'a> {
     sources: &'a Sources,
@@ -57,37 +72,35 @@ pub fn build_all(
     };
     let managers: Vec<_> = spec.groups.iter().map(read_manager).collect();
     let has_karpenter = managers.iter().any(|manager| manager.value == Manager::Karpenter);
+    let chosen = spec.groups.iter().zip(managers).filter(|(documents, _)| is_chosen(documents, &options.groups));
+    let drafts = chosen.map(|(documents, manager)| builder.draft(documents, manager, has_karpenter, report));
     let mut groups = Vec::new();
-    for (documents, manager) in spec.groups.iter().zip(managers) {
-        if !is_chosen(documents, &options.groups) {
-            continue;
-        }
-        if RESERVED_NAMES.contains(&documents.name.to_ascii_lowercase().as_str()) {
-            let message = format!("`render` uses the name `{}` itself", documents.name);
-            report.error(documents.span, Code::InvalidName, message, "rename the group");
-        }
-        let is_launched = launch::is_launched(options.target, documents, &manager, has_karpenter, report);
-        let (group, setup, launch) =
-            report.for_group(&documents.name, |report| builder.read(Some(documents), manager, is_launched, report));
-        usage.add_group(&setup.needs.pins, &group.machine, &cluster.cloud.value);
-        let is_for_kops = is_launched && options.target == Target::Kops;
-        // A part that came back from kops is compared with what kops would get now.
-        let packs_for_kops = is_for_kops || (setup.user_parts.ours.is_some() && !is_launched);
-        let form = builder.form(&setup, is_launched);
-        if form.is_mime && !setup.user_parts.is_mime.value {
-            let message = "only --mime makes this user data MIME, so a run without the flag changes it";
-            let help = "set `mimeUserData: true` in the group";
-            report.for_group(&documents.name, |report| {
-                report.note(setup.user_parts.is_mime.span, Code::LaunchDefault, message, help)
-            });
-        }
-        if let Some(user_data) = pack::pack(cluster, &group, &setup, form, packs_for_kops, report)? {
-            let kops_group =
-                is_for_kops.then(|| layers(sources, Some(&spec.cluster), Some(documents)).kops_group()).flatten();
-            groups.push(GroupBuild { group, setup, launch, user_data, kops_group, is_launched });
+    for (draft, compressed) in compress_beside(drafts)? {
+        usage.add_group(&draft.setup.needs.pins, &draft.group.machine, &cluster.cloud.value);
+        match compressed {
+            Ok(inline) => groups.extend(builder.finish(draft, inline, report)?),
+            Err(too_large) => {
+                let help = "have a hook download large files";
+                report.error(draft.group.span, Code::UserDataTooLarge, too_large.to_string(), help);
+            }
         }
     }
     Ok((groups, usage))
+}
+
+/// Another thread compresses each group while this one reads the next.
+fn compress_beside<'a>(
+    drafts: impl Iterator<Item = Draft<'a>>,
+) -> anyhow::Result<impl Iterator<Item = (Draft<'a>, anyhow::Result<Inline>)>> {
+    let (queue, queued) = mpsc::sync_channel(QUEUED_GROUPS);
+    let compress_all = || queued.into_iter().map(Contents::compress).collect::<anyhow::Result<Vec<_>>>();
+    let compressor = thread::Builder::new().spawn(compress_all)?;
+    // The queue closes early only after an error, which the thread returns.
+    let drafts: Vec<_> =
+        drafts.take_while(|draft| queue.send(Contents::new(&draft.setup, draft.form)).is_ok()).collect();
+    drop(queue);
+    let compressed = compressor.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+    Ok(drafts.into_iter().zip(compressed))
 }
 
 /// The names of the groups that are not among `chosen`. Reports a chosen one that the spec lacks.
@@ -114,6 +127,43 @@ fn is_chosen(documents: &Documents, chosen: &[String]) -> bool {
 }
 
 impl Builder<'_> {
+    fn draft<'d>(
+        &self,
+        documents: &'d Documents,
+        manager: At<Manager>,
+        has_karpenter: bool,
+        report: &Report,
+    ) -> Draft<'d> {
+        if RESERVED_NAMES.contains(&documents.name.to_ascii_lowercase().as_str()) {
+            let message = format!("`render` uses the name `{}` itself", documents.name);
+            report.error(documents.span, Code::InvalidName, message, "rename the group");
+        }
+        let is_launched = launch::is_launched(self.options.target, documents, &manager, has_karpenter, report);
+        let (group, setup, launch) =
+            report.for_group(&documents.name, |report| self.read(Some(documents), manager, is_launched, report));
+        let form = self.form(&setup, is_launched);
+        if form.is_mime && !setup.user_parts.is_mime.value {
+            let message = "only --mime makes this user data MIME, so a run without the flag changes it";
+            let help = "set `mimeUserData: true` in the group";
+            report.for_group(&documents.name, |report| {
+                report.note(setup.user_parts.is_mime.span, Code::LaunchDefault, message, help)
+            });
+        }
+        Draft { documents, group, setup, launch, is_launched, form }
+    }
+
+    /// `None` if the user data is too large.
+    fn finish(&self, draft: Draft, inline: Inline, report: &Report) -> anyhow::Result<Option<GroupBuild>> {
+        let Draft { documents, group, setup, launch, is_launched, .. } = draft;
+        let is_for_kops = is_launched && self.options.target == Target::Kops;
+        // A part that came back from kops is compared with what kops would get now.
+        let packs_for_kops = is_for_kops || (setup.user_parts.ours.is_some() && !is_launched);
+        let user_data = pack::pack(self.cluster, &group, &setup, inline, packs_for_kops, report)?;
+        let kops_group =
+            is_for_kops.then(|| layers(self.sources, Some(&self.spec.cluster), Some(documents)).kops_group()).flatten();
+        Ok(user_data.map(|user_data| GroupBuild { group, setup, launch, user_data, kops_group, is_launched }))
+    }
+
     /// Without `documents`, it reads a group that has only the cluster's settings.
     fn read(
         &self,
