@@ -2,18 +2,18 @@
 
 use crate::checklist::{Checklist, ensure_contains, ensure_eq};
 use crate::node::{BOOT_TIMEOUT, Node};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 use std::time::SystemTime;
 use system_tests::lab::cloud::{Cloud, INSTANCE_ID, REGION, signature::ROLE};
-use system_tests::lab::kops::{self, BootConfig, Controller, Part, SCRIPT_MARKER};
+use system_tests::lab::kops::{self, Controller, Part, SCRIPT_MARKER};
 use system_tests::lab::{
     CLUSTER_NAME, ContainerImage, Credentials, GUEST_IP, Guest, GuestImage, Lab, Pod, Registry, RegistryOptions,
-    SERVER_IP, Transport, poll,
+    Transport, poll,
 };
 use system_tests::pki::Authority;
-use system_tests::testbed::{Rendered, Testbed};
+use system_tests::testbed::Testbed;
 
 const LOGIN: Credentials = Credentials { username: "robot", password: "only in the dockerconfig" };
 const SERVICE_IP: &str = "10.96.0.80";
@@ -44,8 +44,10 @@ fn a_worker_joins_through_kops_controller_and_asks_only_once() -> Result<()> {
     let controller = Controller::start(CLUSTER_NAME, testbed.control_plane.ca())?;
     controller.state().kubernetes_version.clone_from(&lab.kubelet().version);
     controller.state().dockerconfig = Some(dockerconfig.clone());
-    testbed.add_cluster_layer(&cluster(&testbed, &cloud, &public, &private)?)?;
-    let user_data = user_data(&testbed, &testbed.render(&group(110))?, &[Part::script("0-trial.sh", FAIL_SAFE_TRIAL)])?;
+    testbed.join_through_kops(&cloud)?;
+    testbed.add_cluster_layer(&cluster(&public, &private)?)?;
+    let user_data =
+        testbed.kops_user_data(&testbed.render(&group(110))?, &[Part::script("0-trial.sh", FAIL_SAFE_TRIAL)])?;
     let forwards = [
         testbed.control_plane.endpoint().at_guest_port(443),
         controller.endpoint.at_guest_port(kops::PORT),
@@ -121,17 +123,9 @@ fn a_worker_joins_through_kops_controller_and_asks_only_once() -> Result<()> {
 }
 
 /// Its CA is from before a rotation, so the node must take the current one from kops' part.
-fn cluster(testbed: &Testbed, cloud: &Cloud, public: &Registry, private: &Registry) -> Result<Value> {
-    let aws = format!("http://{}", cloud.endpoint.guest_address());
-    // No image here is ECR's, so it is never run.
-    let provider = json!({"linux/amd64": {"url": testbed.files.url("runc"), "sha256": testbed.files.sha256("runc")?}});
+fn cluster(public: &Registry, private: &Registry) -> Result<Value> {
     Ok(json!({
-        "cloudProvider": "aws",
-        "configBase": format!("s3://state/{CLUSTER_NAME}"),
-        "networking": {"cni": {}},
-        "topology": {"dns": {"type": "None"}},
-        "join": {"apiServer": null, "bootstrapToken": null, "caCert": Authority::new("outdated")?.identity().cert},
-        "nodeup": {"aws": {"metadataEndpoint": aws}, "assets": {"ecr-credential-provider": provider}},
+        "join": {"caCert": Authority::new("outdated")?.identity().cert},
         "containerd": {"sandboxImage": "registry.k8s.io/pause:lab", "registries": {
             "registry.k8s.io": {"fallback": false, "mirrors": [{"url": public.url()}]},
             private.address(): {"caCert": private.ca_pem()},
@@ -141,23 +135,6 @@ fn cluster(testbed: &Testbed, cloud: &Cloud, public: &Registry, private: &Regist
 
 fn group(max_pods: u32) -> Value {
     json!({"role": "Node", "machineType": "m5.large", "kubelet": {"maxPods": max_pods}})
-}
-
-/// What kops makes of the group that `render --target kops` wrote.
-pub fn user_data(testbed: &Testbed, rendered: &Rendered, more: &[Part]) -> Result<String> {
-    let out = rendered.out.to_string_lossy();
-    rendered.cloudup(&["render", "--target", "kops", "--out", &out])?;
-    let group: Value = serde_json::from_slice(&std::fs::read(rendered.out.join("kops.yaml"))?)?;
-    let field = |key: &str| group["spec"]["additionalUserData"][0][key].as_str().context("the group has no part");
-    let ours = Part { name: field("name")?, media_type: field("type")?, content: field("content")? };
-    let boot_config = BootConfig {
-        cluster: CLUSTER_NAME,
-        group: "nodes",
-        ca_pem: testbed.control_plane.ca_pem(),
-        api_server_ips: &[SERVER_IP],
-        is_compressed: false,
-    };
-    boot_config.user_data(&[&[ours], more].concat())
 }
 
 /// The cloud controller's job. kube-proxy waits for it.

@@ -32,7 +32,7 @@ const BATCH: usize = 8;
 #[ignore = "needs the lab: tests/lab/provision"]
 fn the_kubelet_does_what_the_rules_say() -> Result<()> {
     let start = Instant::now();
-    let lab = Lab::find()?.with_two_cpus();
+    let lab = Lab::find()?.with_cpus(2);
     let mut cases = examples::cases()?;
     let testbed = Testbed::start(&lab, lab.containerd("2")?)?;
     let user_data = testbed.render(&json!({}))?.user_data()?;

@@ -1,9 +1,11 @@
 //! A control plane, a file server with every asset, and the base layer of a spec that points at both.
 
-use crate::lab::{CLUSTER_NAME, CNI_CONFLIST, Containerd, ControlPlane, Endpoint, FileServer, Lab, run};
+use crate::lab::cloud::Cloud;
+use crate::lab::kops::{BootConfig, Part};
+use crate::lab::{CLUSTER_NAME, CNI_CONFLIST, Containerd, ControlPlane, Endpoint, FileServer, Lab, SERVER_IP, run};
 use crate::layer::document;
 use crate::programs;
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -64,6 +66,40 @@ impl Testbed {
         let path = self.folder.join("base.json");
         let layers = format!("{}\n---\n{}", fs::read_to_string(&path)?, document("Cluster", CLUSTER_NAME, spec));
         Ok(fs::write(path, layers)?)
+    }
+
+    /// Makes it a kops cluster on AWS without DNS, whose workers join through kops-controller.
+    pub fn join_through_kops(&self, cloud: &Cloud) -> Result<()> {
+        let metadata = format!("http://{}", cloud.endpoint.guest_address());
+        // No image here is ECR's, so it is never run.
+        let program = self.folder.join("unused-provider");
+        fs::write(&program, "#!/bin/sh\nexit 1\n")?;
+        let url = self.files.mount("unused-provider", program);
+        let provider = json!({"linux/amd64": {"url": url, "sha256": self.files.sha256("unused-provider")?}});
+        self.add_cluster_layer(&json!({
+            "cloudProvider": "aws",
+            "configBase": format!("s3://state/{CLUSTER_NAME}"),
+            "networking": {"cni": {}},
+            "topology": {"dns": {"type": "None"}},
+            "join": {"apiServer": null, "bootstrapToken": null},
+            "nodeup": {"aws": {"metadataEndpoint": metadata}, "assets": {"ecr-credential-provider": provider}},
+        }))
+    }
+
+    /// What kops makes of the group that `render --target kops` writes.
+    pub fn kops_user_data(&self, rendered: &Rendered, more: &[Part]) -> Result<String> {
+        rendered.cloudup(&["render", "--target", "kops", "--out", &rendered.out.to_string_lossy()])?;
+        let group: Value = serde_json::from_slice(&fs::read(rendered.out.join("kops.yaml"))?)?;
+        let field = |key: &str| group["spec"]["additionalUserData"][0][key].as_str().context("the group has no part");
+        let ours = Part { name: field("name")?, media_type: field("type")?, content: field("content")? };
+        let boot_config = BootConfig {
+            cluster: CLUSTER_NAME,
+            group: "nodes",
+            ca_pem: self.control_plane.ca_pem(),
+            api_server_ips: &[SERVER_IP],
+            is_compressed: false,
+        };
+        boot_config.user_data(&[&[ours], more].concat())
     }
 
     /// Renders the group with this `spec`, in place of the last render.

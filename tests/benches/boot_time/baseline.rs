@@ -1,16 +1,16 @@
 //! Gives the baseline's generator the same assets, cluster and mirror that nodeup gets.
 
-use super::IMAGE_HOST;
+use super::sides::IMAGE_HOST;
 use anyhow::{Context, Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use std::os::unix::fs::symlink;
 use std::process::Command;
 use std::{env, fs};
-use system_tests::lab::{Containerd, Lab, Registry};
+use system_tests::lab::{Containerd, Lab};
 use system_tests::programs::workspace;
 use system_tests::testbed::Testbed;
 
-pub fn user_data(lab: &Lab, testbed: &Testbed, containerd: &Containerd, registry: &Registry) -> Result<Vec<u8>> {
+pub fn user_data(lab: &Lab, testbed: &Testbed, containerd: &Containerd, mirror_url: &str) -> Result<Vec<u8>> {
     let folder = lab.scratch("baseline")?;
     ["assets", "run"].iter().try_for_each(|name| fs::create_dir(folder.join(name)))?;
     for (name, source) in [
@@ -24,7 +24,7 @@ pub fn user_data(lab: &Lab, testbed: &Testbed, containerd: &Containerd, registry
     let settings = [
         ("API_URL", testbed.control_plane.url()),
         ("ASSET_URL", testbed.files.mount("baseline", folder.join("assets"))),
-        ("MIRROR_URL", registry.url()),
+        ("MIRROR_URL", mirror_url.into()),
         ("IMAGE_HOST", IMAGE_HOST.into()),
         ("BOOTSTRAP_TOKEN", testbed.control_plane.bootstrap_token().into()),
         ("CA_BASE64", BASE64_STANDARD.encode(testbed.control_plane.ca_pem())),

@@ -1,77 +1,85 @@
 mod baseline;
+mod sides;
 mod timeline;
 
 use anyhow::{Context, Result, ensure};
-use serde_json::json;
+use sides::{Cluster, Side};
 use std::path::Path;
 use std::time::Duration;
 use std::{env, fs};
-use system_tests::lab::{ContainerImage, Guest, GuestImage, Lab, Registry, RegistryOptions};
-use system_tests::testbed::Testbed;
+use system_tests::lab::{ControlPlane, Guest, GuestImage, Lab};
 use timeline::{PHASES, Timeline};
 
 const BOOT_TIMEOUT: Duration = Duration::from_secs(900);
-/// Never resolves, so that images come through the mirror.
-const IMAGE_HOST: &str = "registry.lab.invalid";
 
 pub fn run() -> Result<()> {
     let rounds: usize = env::var("BOOT_TIME_ROUNDS").map_or(Ok(3), |text| text.parse()).context("BOOT_TIME_ROUNDS")?;
     ensure!(rounds > 0, "BOOT_TIME_ROUNDS must be 1 or more");
-    let lab = Lab::find()?.with_two_cpus();
-    let containerd = lab.containerd("2")?;
-    let testbed = Testbed::start(&lab, containerd)?;
-    let registry = Registry::start(&lab, RegistryOptions::default())?;
-    registry.push("pause", "lab", ContainerImage::Pause)?;
-    if let Ok(layer) = env::var("BOOT_TIME_SPEC") {
-        testbed.add_cluster_layer(&serde_json::from_str(&layer).context("BOOT_TIME_SPEC")?)?;
-    }
-    let images = json!({
-        "sandboxImage": format!("{IMAGE_HOST}/pause:lab"),
-        "registries": {IMAGE_HOST: {"mirrors": [{"url": registry.url()}]}},
-    });
-    let mut sides = [
-        ("nodeup", testbed.render(&json!({"containerd": images}))?.user_data()?, Vec::new()),
-        ("baseline", baseline::user_data(&lab, &testbed, containerd, &registry)?, Vec::new()),
-    ];
+    let cpus = env::var("BOOT_TIME_CPUS").map_or(Ok(2), |text| text.parse()).context("BOOT_TIME_CPUS")?;
+    let lab = Lab::find()?.with_cpus(cpus);
+    let cluster = Cluster::start(&lab)?;
+    let only = env::var("BOOT_TIME_SIDES").ok();
+    let is_chosen = |side: &&Side| only.as_ref().is_none_or(|only| only.split(',').any(|name| name == side.name));
+    let mut sides: Vec<_> = cluster.sides.iter().filter(is_chosen).map(|side| (side, Vec::new())).collect();
+    ensure!(!sides.is_empty(), "BOOT_TIME_SIDES must name some of shell, token and kops, with commas between");
     let journals = Path::new(env!("CARGO_TARGET_TMPDIR")).join("boot_time");
     fs::create_dir_all(&journals)?;
 
-    let forwards = [&testbed.endpoints()[..], &[registry.endpoint()]].concat();
+    let count = sides.len();
     for round in 0..rounds {
-        // The sides alternate, and so does their order, so that other load on the machine affects both equally.
-        for turn in [round % 2, 1 - round % 2] {
-            let (side, user_data, timelines) = &mut sides[turn];
-            let name = format!("{side}-{}", round + 1);
-            let guest = Guest::boot(&lab, GuestImage::Clean, &name, user_data, &forwards)?;
-            // Nothing is asked of the guest until then, since that would take its CPU.
-            let ready = testbed.control_plane.time_of_ready(&name, BOOT_TIMEOUT)?;
-            guest.wait_cloud_init(BOOT_TIMEOUT)?;
-            let timeline = Timeline::read(&guest, ready)?;
-            println!("{name}: Ready after {:.1} s\n{}", timeline.total(), timeline.progress_log());
+        // The sides take turns, and so does their order, so that other load on the machine affects all equally.
+        for turn in round..round + count {
+            let (side, timelines) = &mut sides[turn % count];
+            let timeline = boot(&lab, &cluster.testbed.control_plane, side)?;
+            let name = format!("{}-{}", side.name, round + 1);
+            println!("{name}: Ready after {:.1} s, a pod after {:.1} s", timeline.ready, timeline.first_pod);
+            println!("{}", timeline.progress_log());
             fs::write(journals.join(format!("{name}.log")), timeline.journal())?;
-            timelines.push(timeline.phases()?);
-            drop(guest);
-            testbed.control_plane.kubectl(&["delete", "node", &name])?;
+            timelines.push(timeline);
         }
     }
-    report(&sides[0].2, &sides[1].2);
-    println!("containerd {}, {rounds} boots each; journals are in {}", containerd.version, journals.display());
+    report(&sides);
+    println!("{rounds} boots each; journals are in {}", journals.display());
     lab.passed();
     Ok(())
 }
 
-fn report(ours: &[Vec<f64>], theirs: &[Vec<f64>]) {
-    let row = |name: &str, seconds: &dyn Fn(&Vec<f64>) -> f64| {
-        let [ours, theirs] = [ours, theirs].map(|boots| median(boots.iter().map(seconds).collect()));
-        println!("{name:<44}{ours:>8.1}{theirs:>10.1}");
-        ours / theirs
+fn boot(lab: &Lab, control_plane: &ControlPlane, side: &Side) -> Result<Timeline> {
+    let guest = Guest::boot(lab, GuestImage::Clean, side.name, &side.user_data, &side.forwards)?;
+    // Nothing is asked of the guest until then, since that would take its CPU.
+    let ready = control_plane.time_of_ready(side.node, BOOT_TIMEOUT)?;
+    let first_pod = control_plane.time_of_first_pod(side.node, BOOT_TIMEOUT)?;
+    guest.wait_cloud_init(BOOT_TIMEOUT)?;
+    let timeline = Timeline::read(&guest, ready, first_pod)?;
+    drop(guest);
+    control_plane.kubectl(&["delete", "node", side.node])?;
+    control_plane.kubectl(&["delete", "pods", "--all", "--all-namespaces", "--force"])?;
+    Ok(timeline)
+}
+
+/// Each ratio is to the first side.
+fn report(sides: &[(&Side, Vec<Timeline>)]) {
+    let medians = |seconds: &dyn Fn(&Timeline) -> f64| -> Vec<f64> {
+        sides.iter().map(|(_, timelines)| median(timelines.iter().map(seconds).collect())).collect()
     };
-    println!("{:<44}{:>8}{:>10}", "Median seconds", "nodeup", "baseline");
+    let row = |name: &str, cells: &[f64], digits: usize| {
+        println!("{name:<44}{}", String::from_iter(cells.iter().map(|cell| format!("{cell:>8.digits$}"))));
+    };
+    println!(
+        "{:<44}{}",
+        "Median seconds",
+        String::from_iter(sides.iter().map(|(side, _)| format!("{:>8}", side.name)))
+    );
     for (index, (name, _)) in PHASES.iter().enumerate() {
-        row(name, &|phases| phases[index]);
+        row(name, &medians(&|timeline| timeline.phases[index]), 1);
     }
-    let ratio = row("user data start to Ready", &|phases| phases.iter().sum());
-    println!("ratio: {ratio:.2}");
+    for (name, totals) in [
+        ("user data to Ready", medians(&|timeline| timeline.ready)),
+        ("user data to a DaemonSet's pod running", medians(&|timeline| timeline.first_pod)),
+    ] {
+        row(name, &totals, 1);
+        row("  ratio", &Vec::from_iter(totals.iter().map(|total| total / totals[0])), 2);
+    }
 }
 
 fn median(mut samples: Vec<f64>) -> f64 {

@@ -21,12 +21,15 @@ const OWN_PHASES: &str = r#"read -r up _ </proc/uptime; now=$EPOCHREALTIME; test
 
 pub struct Timeline {
     events: Vec<(f64, String)>,
-    ready: f64,
+    /// How long each of `PHASES` took.
+    pub phases: Vec<f64>,
+    pub ready: f64,
+    pub first_pod: f64,
 }
 
 impl Timeline {
-    /// `ready` is when the API server told the host.
-    pub fn read(guest: &Guest, ready: Instant) -> Result<Self> {
+    /// `ready` and `first_pod` are when the API server told the host.
+    pub fn read(guest: &Guest, ready: Instant, first_pod: Instant) -> Result<Self> {
         let (here, there) = compare_clocks(guest)?;
         let start: f64 = guest.sh(START)?.parse().context("cloud-init did not log the script's start")?;
         let log = guest.sh(&format!("journalctl --boot --output short-unix --no-hostname; {OWN_PHASES}"))?;
@@ -36,25 +39,8 @@ impl Timeline {
         };
         let mut events: Vec<_> = log.lines().filter_map(event).filter(|(time, _)| *time >= 0.0).collect();
         events.sort_by(|a, b| a.0.total_cmp(&b.0));
-        Ok(Self { events, ready: there - (here - ready).as_secs_f64() - start })
-    }
-
-    pub fn total(&self) -> f64 {
-        self.ready
-    }
-
-    /// How long each of `PHASES` took. One that overlaps the phase before counts only from that one's end.
-    pub fn phases(&self) -> Result<Vec<f64>> {
-        let mut last = 0.0;
-        let length = |(_, words): &(&str, Option<&str>)| {
-            let find = |words: &str| {
-                let event = self.events.iter().find(|(_, line)| line.contains(words));
-                event.map(|(time, _)| *time).with_context(|| format!("the journal lacks {words}"))
-            };
-            let end = words.map_or(Ok(self.ready), find)?.min(self.ready).max(last);
-            Ok(end - std::mem::replace(&mut last, end))
-        };
-        PHASES.iter().map(length).collect()
+        let [ready, first_pod] = [ready, first_pod].map(|time| there - (here - time).as_secs_f64() - start);
+        Ok(Self { phases: phases(&events, ready)?, events, ready, first_pod })
     }
 
     /// The progress lines that nodeup or the script logged.
@@ -69,6 +55,20 @@ impl Timeline {
     fn lines(&self, wanted: impl Fn(&str) -> bool) -> String {
         self.events.iter().filter(|(_, line)| wanted(line)).map(|(time, line)| format!("{time:8.2} {line}\n")).collect()
     }
+}
+
+/// A phase that overlaps the one before counts only from that one's end.
+fn phases(events: &[(f64, String)], ready: f64) -> Result<Vec<f64>> {
+    let find = |words: &str| {
+        let event = events.iter().find(|(_, line)| line.contains(words));
+        event.map(|(time, _)| *time).with_context(|| format!("the journal lacks {words}"))
+    };
+    let mut last = 0.0;
+    let length = |(_, words): &(&str, Option<&str>)| {
+        let end = words.map_or(Ok(ready), find)?.min(ready).max(last);
+        Ok(end - std::mem::replace(&mut last, end))
+    };
+    PHASES.iter().map(length).collect()
 }
 
 /// One moment on both clocks. The serial line carries it in milliseconds, which the guest agent would not.

@@ -11,7 +11,7 @@ const HOST: &str = "registry.lab.invalid";
 
 /// Each side ends when the workload runs on a node that has the change.
 pub fn run() -> Result<()> {
-    let lab = Lab::find()?.with_two_cpus();
+    let lab = Lab::find()?.with_cpus(2);
     let testbed = Testbed::start(&lab, lab.containerd("2")?)?;
     let cluster = &testbed.control_plane;
     let registry = Registry::start(&lab, RegistryOptions::default())?;

@@ -15,7 +15,7 @@ pub const BUSYBOX: &str = "mirrored.invalid/busybox:lab";
 #[test]
 #[ignore = "needs the lab: tests/lab/provision"]
 fn a_nodes_resources_are_as_predicted() -> Result<()> {
-    let lab = Lab::find()?.with_two_cpus();
+    let lab = Lab::find()?.with_cpus(2);
     let testbed = Testbed::start(&lab, lab.containerd("2.1")?)?;
     let registry = Registry::start(&lab, RegistryOptions::default())?;
     registry.push("pause", "lab", ContainerImage::Pause)?;

@@ -8,7 +8,7 @@ mod snapshotter;
 mod warm_pool;
 
 use crate::checklist::{Checklist, ensure_contains, ensure_eq};
-use crate::kops::{reach_service, start_service, user_data};
+use crate::kops::{reach_service, start_service};
 use crate::node::{BOOT_TIMEOUT, Node};
 use anyhow::Result;
 use ecr::{BUSYBOX, Ecr};
@@ -37,7 +37,7 @@ fn a_stock_image_waits_in_a_warm_pool_and_then_becomes_a_node() -> Result<()> {
     controller.state().kubernetes_version.clone_from(&lab.kubelet().version);
     testbed.add_cluster_layer(&cluster_layer(&cloud, &public))?;
     testbed.add_cluster_layer(&ecr.cluster_layer(&lab, &testbed)?)?;
-    let user_data = user_data(&testbed, &testbed.render(&group())?, &[])?;
+    let user_data = testbed.kops_user_data(&testbed.render(&group())?, &[])?;
     let forwards = [
         cluster.endpoint().at_guest_port(443),
         controller.endpoint.at_guest_port(kops::PORT),

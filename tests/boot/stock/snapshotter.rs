@@ -1,7 +1,7 @@
 //! From 2.1, containerd's usual way of pulling unpacks only for overlayfs.
 
 use crate::checklist::{ensure_contains, ensure_eq};
-use crate::kops::user_data;
+
 use crate::node::Node;
 use anyhow::{Result, ensure};
 use serde_json::Value;
@@ -10,7 +10,7 @@ use system_tests::lab::{ContainerImage, Registry};
 /// `registry` is the mirror of registry.k8s.io.
 pub fn check(node: &Node, mut group: Value, registry: &Registry) -> Result<()> {
     group["containerd"]["config"] = "[plugins.'io.containerd.cri.v1.images']\nsnapshotter = 'native'\n".into();
-    node.apply_successfully(user_data(node.testbed, &node.testbed.render(&group)?, &[])?.as_bytes())?;
+    node.apply_successfully(node.testbed.kops_user_data(&node.testbed.render(&group)?, &[])?.as_bytes())?;
     registry.push("on-native", "lab", ContainerImage::Busybox)?;
     let root = node.run(
         "on-native",

@@ -16,6 +16,7 @@ mod poll;
 mod provisioned;
 mod registry;
 mod run_dir;
+mod throttle;
 
 pub use apt::{AptRepository, Package};
 pub use command::run;
@@ -26,3 +27,4 @@ pub use network::{CNI_CONFLIST, DOWN_ADDRESS, Endpoint, GUEST_IP, Request, SERVE
 pub use poll::poll;
 pub use provisioned::{Asset, Containerd, Lab};
 pub use registry::{ContainerImage, Credentials, Registry, RegistryOptions, Transport};
+pub use throttle::Throttle;

@@ -53,8 +53,8 @@ impl Lab {
     }
 
     /// A guest has one CPU unless it needs more. Emulated CPUs wait for each other, which is slow on a busy host.
-    pub fn with_two_cpus(self) -> Self {
-        Self { guest_cpus: 2, ..self }
+    pub fn with_cpus(self, guest_cpus: u32) -> Self {
+        Self { guest_cpus, ..self }
     }
 
     /// Call this at the end of a test, to delete the run directory. A test that returns an error or panics never

@@ -23,21 +23,32 @@ impl ControlPlane {
         self.wait_ready_and(name, timeout, |node| boot_id(node) != boot_id(before))
     }
 
-    /// Returns when the Node became Ready. It watches, because polling would be late and take CPU from the guest.
+    /// Returns when the Node became Ready.
     pub fn time_of_ready(&self, name: &str, timeout: Duration) -> Result<Instant> {
+        let ready = r#".status.conditions[?(@.type=="Ready")].status"#;
+        self.time_of("nodes", &format!("metadata.name={name}"), (ready, "True"), timeout)
+    }
+
+    /// Returns when the first pod of the default namespace was seen to run on this Node.
+    pub fn time_of_first_pod(&self, node: &str, timeout: Duration) -> Result<Instant> {
+        self.time_of("pods", &format!("spec.nodeName={node}"), (".status.phase", "Running"), timeout)
+    }
+
+    /// It watches, because polling would be late and take CPU from the guest.
+    fn time_of(&self, kind: &str, selector: &str, (path, wanted): (&str, &str), timeout: Duration) -> Result<Instant> {
         let mut watch = self
             .kubectl_command()
-            .args(["get", "nodes", "--watch", &format!("--field-selector=metadata.name={name}")])
-            .arg(r#"--output=jsonpath={.status.conditions[?(@.type=="Ready")].status}{"\n"}"#)
+            .args(["get", kind, "--watch", &format!("--field-selector={selector}")])
+            .arg(format!(r#"--output=jsonpath={{{path}}}{{"\n"}}"#))
             .arg(format!("--request-timeout={}s", timeout.as_secs()))
             .stdout(Stdio::piped())
             .spawn()?;
-        let mut states = BufReader::new(watch.stdout.take().context("kubectl has no output")?).lines();
-        let is_ready = states.any(|state| state.is_ok_and(|state| state == "True"));
+        let mut values = BufReader::new(watch.stdout.take().context("kubectl has no output")?).lines();
+        let has_come = values.any(|value| value.is_ok_and(|value| value == wanted));
         let time = Instant::now();
         let _ = watch.kill();
         watch.wait()?;
-        ensure!(is_ready, "waited {timeout:?} for Node {name} to be Ready");
+        ensure!(has_come, "waited {timeout:?} for {path} of the {kind} with {selector} to be {wanted}");
         Ok(time)
     }
 

@@ -20,6 +20,8 @@ pub enum ContainerImage {
     Pause,
     Busybox,
     KubeProxy,
+    /// Busybox with CNI plugins, which is what a network add-on mostly carries.
+    AddOn,
 }
 
 impl ContainerImage {
@@ -28,6 +30,7 @@ impl ContainerImage {
             Self::Pause => "pause",
             Self::Busybox => "busybox",
             Self::KubeProxy => "kube-proxy",
+            Self::AddOn => "add-on",
         }
     }
 }
