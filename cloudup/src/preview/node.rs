@@ -3,7 +3,6 @@
 use super::hidden::{self, Secrets};
 use super::profile::Profile;
 use super::resources::ResourceTable;
-
 use crate::node::Taint;
 use crate::pipeline::GroupBuild;
 use base64::prelude::{BASE64_STANDARD, Engine};

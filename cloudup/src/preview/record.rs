@@ -2,7 +2,6 @@
 
 use crate::flatten::without_blanks;
 use crate::pipeline::GroupBuild;
-
 use kubelet_rules::Quantity;
 use nodeup_model::config::read_versioned;
 use serde::{Deserialize, Serialize};

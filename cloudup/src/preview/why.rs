@@ -5,7 +5,6 @@ use crate::flatten;
 use crate::node::{self, Setup};
 use crate::pipeline::Compiled;
 use crate::report::{Span, suggest};
-
 use anyhow::bail;
 use nodeup_model::config::NodePath;
 use nodeup_model::config::paths::Layout;

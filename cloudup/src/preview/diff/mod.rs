@@ -1,18 +1,20 @@
 //! What changes on which nodes and in their launch, by meaning.
 
+mod config;
+mod envelope;
+
 use super::change::{Change, Status, pairs};
 use super::hidden::Secrets;
-use super::{file_change, impact, versions};
-
 use super::record::LaunchRecord;
-use crate::pack::{Envelope, Form};
+use super::{file_change, impact, versions};
+use crate::pack::Envelope;
 use crate::pipeline::GroupBuild;
-use nodeup_model::config::{AssetName, Config, Impact, Kubelet, Stage, UnitName};
+use nodeup_model::config::{AssetName, Config, Impact, Stage, UnitName};
 use nodeup_model::facts::HostFacts;
 use nodeup_model::plan::{self, Plan};
 use serde::Serialize;
 use serde_json::{Value, json};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fmt;
 
 pub const USER_DATA: &str = "user data";
@@ -66,6 +68,10 @@ pub fn groups(old: &[Side], new: &[Side], secrets: Secrets) -> anyhow::Result<Ve
         }
     }
     Ok(found)
+}
+
+fn download_subject(name: AssetName) -> String {
+    format!("download {name}")
 }
 
 fn by_key<'a, K: Ord, T>(items: &'a [T], key: impl Fn(&'a T) -> K) -> BTreeMap<K, &'a T> {
@@ -139,7 +145,7 @@ impl GroupDiff {
             (AssetName::Kubelet, before.kubelet, after.kubelet),
         ] {
             if from != to {
-                self.changes.retain(|change| change.subject != format!("download {name}"));
+                self.changes.retain(|change| change.subject != download_subject(name));
                 self.changes.insert(
                     0,
                     Change { subject: format!("{name} {from} to {to}"), status: Status::Changed, details: Vec::new() },
@@ -173,128 +179,10 @@ impl GroupDiff {
         }
         let [old, new] = [before, after].map(|plan| by_key(&plan.assets, |asset| asset.name));
         for (name, old, new) in pairs(&old, &new) {
-            self.compare_json(&format!("download {name}"), &json!(old), &json!(new));
+            self.compare_json(&download_subject(*name), &json!(old), &json!(new));
             if old.map(|asset| asset.sha256) != new.map(|asset| asset.sha256) {
                 self.restarts.extend(plan::unit_of(*name));
             }
-        }
-    }
-
-    /// What a plan for an unknown machine does not show. Every field is named, so that a new one needs a decision.
-    fn compare_configs(&mut self, old: &Config, new: &Config) {
-        let Config {
-            cluster,
-            os,
-            requires,
-            kubelet,
-            aws,
-            software,
-            secret_references,
-            warm_pool,
-            leaves_interfaces,
-            // The Plan has these.
-            assets: _,
-            containerd_config: _,
-            containerd: _,
-            join: _,
-            kernel: _,
-            proxy: _,
-            files: _,
-            units: _,
-            // These change nothing on a node.
-            format_version: _,
-            group: _,
-            revision: _,
-        } = new;
-        let Kubelet {
-            node_name,
-            address_family,
-            by_machine_type,
-            reserves_by_size,
-            pod_limit,
-            node_ip,
-            // The Plan has it, in the kubelet's config.
-            provider_id: _,
-            labels,
-            config: settings,
-            flags: _,
-        } = kubelet;
-
-        let [before, after] = [&old.software, software].map(|list| by_key(list, |software| &software.name));
-        for (name, old, new) in pairs(&before, &after).filter(|(_, old, new)| old != new) {
-            self.add(format!("packages: {name}"), Status::of(old, new), Vec::new());
-        }
-        let sizing =
-            |by_type, reserves, limit| json!({"byMachineType": by_type, "reservesBySize": reserves, "podLimit": limit});
-        let address = |family, choice| json!({"family": family, "choice": choice});
-        for (subject, old, new) in [
-            (
-                "kubelet settings that follow the machine",
-                sizing(&old.kubelet.by_machine_type, &old.kubelet.reserves_by_size, &old.kubelet.pod_limit),
-                sizing(by_machine_type, reserves_by_size, pod_limit),
-            ),
-            ("the Node's name", json!({"from": old.kubelet.node_name}), json!({"from": node_name})),
-            (
-                "the Node's address",
-                address(&old.kubelet.address_family, &old.kubelet.node_ip),
-                address(address_family, node_ip),
-            ),
-        ] {
-            if self.compare_json(subject, &old, &new) {
-                self.restarts.push(UnitName::kubelet());
-            }
-        }
-        self.compare_json("the join through kops-controller", &json!(old.kops_join()), &json!(new.kops_join()));
-        self.compare_json("the warm pool", &json!(old.warm_pool), &json!(warm_pool));
-        let [before, after] =
-            [&old.leaves_interfaces, leaves_interfaces].map(|leaves| json!({"leftToThePodNetwork": leaves}));
-        self.compare_json("secondary interfaces", &before, &after);
-        self.compare_json("what nodes ask of AWS", &json!(old.aws), &json!(aws));
-        self.compare_json("what the host must have", &json!(old.requires), &json!(requires));
-        self.compare_json("the operating system", &json!({"os": old.os}), &json!({"os": os}));
-        self.compare_json("the cluster's name", &json!({"name": old.cluster}), &json!({"name": cluster}));
-        // A secret's place moves with any line above it in config.toml, so only the sources are compared.
-        let [before, after] = [&old.secret_references, secret_references].map(|references| {
-            json!({"sources": BTreeSet::from_iter(references.iter().map(|reference| reference.source.placeholder()))})
-        });
-        self.compare_json("secrets that nodes fetch", &before, &after);
-
-        const TAINTS: &str = "registerWithTaints";
-        if old.kubelet.labels != *labels || old.kubelet.config.get(TAINTS) != settings.get(TAINTS) {
-            self.notes.push("existing Nodes get labels and taints only from `cloudup roll`".into());
-        }
-    }
-
-    fn compare_envelopes(&mut self, old: &Side, new: &Side) {
-        let Envelope { script, parts, form, store } = &new.envelope;
-        let [before, after] = [&old.envelope.parts, parts].map(|parts| by_key(parts, |part| &part.name));
-        for (name, old, new) in pairs(&before, &after).filter(|(_, old, new)| old != new) {
-            self.add(format!("user data part {name}"), Status::of(old, new), vec!["only new machines run it".into()]);
-        }
-
-        let mut details = Vec::new();
-        let [old_order, new_order] = [&old.envelope.parts, parts].map(|parts| {
-            let names = parts.iter().map(|part| &part.name);
-            Vec::from_iter(names.filter(|name| before.contains_key(name) && after.contains_key(name)))
-        });
-        if old_order != new_order {
-            details.push("the order of its parts".into());
-        }
-        // A part makes it MIME, and so may `--mime`, which a rendered side has and a spec does not.
-        let shows_mime_flag = old.is_rendered == new.is_rendered && before.is_empty() && after.is_empty();
-        let is_mime = if shows_mime_flag { form.is_mime } else { old.envelope.form.is_mime };
-        if old.envelope.form != (Form { is_mime, ..*form }) {
-            details.push(format!("{} -> {form}", old.envelope.form));
-        }
-        // Neither of the next two is shown, since a URL in it may be signed.
-        if old.envelope.script != *script && fetch_nodeup_alike(&old.config, &new.config) {
-            details.push("the script that fetches and runs nodeup".into());
-        }
-        if old.envelope.store.as_ref().zip(store.as_ref()).is_some_and(|(old, new)| old != new) {
-            details.push("the store that its Config is in".into());
-        }
-        if !details.is_empty() {
-            self.add(USER_DATA.into(), Status::Changed, details);
         }
     }
 
@@ -308,12 +196,6 @@ impl GroupDiff {
         }
         self.compare_json("scaling settings", &json!(old.scaling), &json!(scaling));
     }
-}
-
-/// If they do not, their scripts differ too, for a reason that is already given.
-fn fetch_nodeup_alike(old: &Config, new: &Config) -> bool {
-    old.asset(AssetName::Nodeup) == new.asset(AssetName::Nodeup)
-        && (old.os, &old.proxy, &old.aws) == (new.os, &new.proxy, &new.aws)
 }
 
 /// Every field is named, so that a new one needs a decision.
