@@ -25,7 +25,8 @@ pub fn pull_missing(root: &Root, socket: &NodePath, sandbox_image: Option<&Strin
     let cri = Cri(socket);
     Deadline::after(Some(CONTAINERD_TIMEOUT)).poll(Duration::from_millis(200), || cri.check_runtime_ready().ok());
     let images: Vec<_> = sandbox_image.into_iter().chain(others).collect();
-    let [taken, failures] = [0; 2].map(AtomicUsize::new);
+    let taken = AtomicUsize::new(0);
+    let failures = AtomicUsize::new(0);
     let pull_in_turn = || {
         while let Some(&image) = images.get(taken.fetch_add(1, Relaxed)) {
             if let Err(error) = ensure_present(root, &cri, image, sandbox_image == Some(image)) {

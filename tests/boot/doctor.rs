@@ -71,7 +71,9 @@ fn the_doctor_names_each_cause_on_a_real_node() -> Result<()> {
         let has_failed = || Ok(guest.console().contains("nodeup: error: cannot fetch cni").then_some(()));
         poll("the failure", BOOT_TIMEOUT, has_failed)?;
         ensure_eq(guest.sh("systemctl show -P MainPID kubelet; ! systemctl is-enabled kubelet")?, "0\ndisabled")?;
-        ensure_contains(&guest.console(), "stopping the kubelet")
+        let said = guest.exec(DOCTOR)?.stdout;
+        ensure!(said.contains("404") && !said.contains("kubelet-not-running"), "{said}");
+        Ok(())
     });
     testbed.files.mount("cni.tgz", &lab.cni().path);
     cluster.wait_node_ready(NAME, BOOT_TIMEOUT)?;

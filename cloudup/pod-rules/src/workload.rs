@@ -77,7 +77,7 @@ impl Workload {
         self.spec.template.spec.listed_containers().map(|(_, _, container)| container.image.as_str())
     }
 
-    /// Without those that must already be on the node.
+    /// The images of the containers whose `imagePullPolicy` allows a pull.
     pub fn pulled_images(&self) -> impl Iterator<Item = &str> {
         let containers = self.spec.template.spec.listed_containers().map(|(_, _, container)| container);
         containers.filter(|container| container.image_pull_policy != "Never").map(|container| container.image.as_str())

@@ -3,7 +3,6 @@
 use super::{Output, log_styled, plural, print_json};
 use crate::aws::machine_types;
 use crate::pipeline::{Build, Compiled};
-
 use crate::report::Severity;
 use anyhow::{Context, ensure};
 use cloudup_ec2::Account;

@@ -4,7 +4,6 @@ use super::{Output, log};
 use crate::export::folder::{self, OutputFile};
 use crate::export::{self, STORE};
 use crate::model::Address;
-
 use crate::pipeline::{self, Build, Compiled, GroupBuild, Options, Target};
 use crate::report::Severity;
 use serde_json::{Value, json};

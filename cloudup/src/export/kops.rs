@@ -4,7 +4,6 @@ use crate::model::S3Folder;
 use crate::node::{OUR_PART, SHELL_SCRIPT};
 use crate::pipeline::{Build, GroupBuild};
 use nodeup_model::config::{S3Object, SecretSource};
-
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
 

@@ -1,7 +1,6 @@
 //! The settings that cannot change under running pods, and those that cannot change on a running machine.
 
 use crate::flatten::without_blanks;
-
 use nodeup_model::config::{Config, Credential, Taint, Version};
 use nodeup_model::user_data::Part;
 use serde_json::{Map, Value, json};

@@ -5,6 +5,7 @@ use super::machines::{keys_of_machine, keys_of_node};
 use super::session::{Session, Settings};
 use crate::aws::owner::{has_all, is_terraforms};
 use crate::kubernetes::{Api, NODES};
+use crate::model::karpenter::NODE_POOL_KEY;
 use crate::model::launch::owner_tags_of;
 use crate::pipeline::Build;
 use anyhow::{Context, ensure};
@@ -84,7 +85,7 @@ impl Deletion {
             {
                 continue;
             }
-            if let Some(pool) = node.label("karpenter.sh/nodepool") {
+            if let Some(pool) = node.label(NODE_POOL_KEY) {
                 plan.refusals
                     .push(format!("Karpenter would replace these nodes; run `kubectl delete nodepool {pool}`"));
             }

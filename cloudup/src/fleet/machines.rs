@@ -2,6 +2,7 @@
 
 use crate::aws::owner::has_all;
 use crate::kubernetes::Node;
+use crate::model::karpenter::NODE_POOL_KEY;
 use crate::model::launch::{cluster_tag, owner_tags};
 use crate::model::{Cluster, Manager};
 use crate::pipeline::GroupBuild;
@@ -25,10 +26,7 @@ impl Machines {
         let tags = if group.is_some() {
             Some(Tags::from([tag("aws:autoscaling:groupName", name)]))
         } else if built.group.manager.value == Manager::Karpenter {
-            Some(Tags::from([
-                tag("karpenter.sh/nodepool", built.name()),
-                tag(&cluster_tag(cluster.name_in_aws()), "owned"),
-            ]))
+            Some(Tags::from([tag(NODE_POOL_KEY, built.name()), tag(&cluster_tag(cluster.name_in_aws()), "owned")]))
         } else {
             account.template_named(name)?.map(|template| Tags::from([tag("aws:ec2launchtemplate:id", &template.id)]))
         };

@@ -6,13 +6,12 @@ use super::status::{TIME_TO_JOIN, ungrouped};
 use super::survey::{Group, Member, State, Survey};
 use super::{admission, drain, replace};
 use crate::kubernetes::{Api, Pod};
+use crate::model::karpenter::NODE_POOL_KEY;
 use crate::model::kubernetes::MOST_MINORS_BEHIND;
 use crate::model::{Cluster, Manager};
-
 use crate::preview::versions;
 use cloudup_ec2::{Account, Machine};
 use nodeup_model::config::{Impact, Version};
-
 use serde::Serialize;
 use serde_json::Value;
 use std::collections::{BTreeSet, HashMap};
@@ -181,7 +180,7 @@ impl<'a> Step<'a> {
 fn how_to_replace(cluster: &Cluster, group: &Group, member: &Member) -> String {
     let name = member.node.name();
     let is_ours = group.machines.as_ref().is_some_and(|machines| machines.is_ours);
-    if member.node.label("karpenter.sh/nodepool").is_some() || group.built.group.manager.value == Manager::Karpenter {
+    if member.node.label(NODE_POOL_KEY).is_some() || group.built.group.manager.value == Manager::Karpenter {
         format!("apply karpenter.yaml and Karpenter does it, or run `kubectl delete node {name}`")
     } else if let Some(managed) = member.node.label("eks.amazonaws.com/nodegroup") {
         format!(

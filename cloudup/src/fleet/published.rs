@@ -4,6 +4,7 @@ use super::survey::Group;
 use crate::aws::owner::is_terraforms;
 use crate::kubernetes::Api;
 use crate::model::Manager;
+use crate::model::karpenter::NODE_POOL_KEY;
 use cloudup_ec2::Account;
 use nodeup_model::config::Fingerprint;
 use nodeup_model::user_data::{self, Payload};
@@ -27,7 +28,7 @@ pub fn check(api: &Api, account: Option<&dyn Account>, group: &Group, is_kops: b
         }
         Published::No(format!("{holder} does not have this spec yet, so new machines would be born stale; {fix}"))
     };
-    let has_pool = group.members.iter().any(|member| member.node.label("karpenter.sh/nodepool").is_some());
+    let has_pool = group.members.iter().any(|member| member.node.label(NODE_POOL_KEY).is_some());
     if has_pool || built.group.manager.value == Manager::Karpenter {
         let holder = format!("the EC2NodeClass {}", built.name());
         return match api.get::<Value>(NODE_CLASSES, built.name()) {

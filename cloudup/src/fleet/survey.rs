@@ -4,6 +4,7 @@ use super::machines::{Machines, keys_of_machine, keys_of_node};
 use super::marks;
 use crate::fingerprint::on_system;
 use crate::kubernetes::Node;
+use crate::model::karpenter::NODE_POOL_KEY;
 use crate::pipeline::{Build, GroupBuild};
 use cloudup_ec2::{Account, Machine};
 use nodeup_model::config::{Fingerprint, Impact};
@@ -12,7 +13,7 @@ use serde::Serialize;
 use std::collections::{HashMap, HashSet};
 
 /// By these, a Node that reports nothing still names its group.
-const GROUP_LABELS: [&str; 2] = ["kops.k8s.io/instancegroup", "karpenter.sh/nodepool"];
+const GROUP_LABELS: [&str; 2] = ["kops.k8s.io/instancegroup", NODE_POOL_KEY];
 
 pub struct Survey<'a> {
     pub build: &'a Build,

@@ -6,7 +6,6 @@ use crate::kubernetes::Api;
 use crate::source::{self, Node, yaml};
 use anyhow::{Context, bail};
 use base64::prelude::{BASE64_STANDARD, Engine};
-
 use std::path::Path;
 
 impl Known {

@@ -6,7 +6,6 @@ use kube::client::AuthError;
 use kube::config::Kubeconfig;
 use nodeup_model::config::{HttpUrl, decode_base64};
 use rustls::pki_types::{CertificateDer, pem::PemObject};
-
 use std::path::Path;
 
 impl Api {

@@ -89,12 +89,8 @@ pub fn build(context: &Context) -> Setup {
     let for_warm_pool = warm_pool.iter().flat_map(|pool| pool.images.iter().chain(&additions.images)).cloned();
     let for_static_pods = host::images_to_pull(context, &additions.static_pods);
     // They are pulled a few at a time, in this order.
-    let pre_pull = &mut containerd.settings.pre_pull;
-    for image in Vec::from_iter(for_static_pods.into_iter().chain(pre_pull.drain(..)).chain(for_warm_pool)) {
-        if !pre_pull.contains(&image) {
-            pre_pull.push(image);
-        }
-    }
+    let to_pull = for_static_pods.into_iter().chain(containerd.settings.pre_pull).chain(for_warm_pool);
+    containerd.settings.pre_pull = without_repeats(to_pull);
     host::instance_store::add(context, &kubelet.config, containerd.root.as_deref(), &mut additions);
     if additions.needs_cgroup_v2 {
         context.machine.image.check_cgroups(context.report);
@@ -189,4 +185,9 @@ fn aws_access(
     aws.buckets = urls.filter_map(|url| Some(aws.object_at(url)?.bucket)).collect();
     let is_needed = !references.is_empty() || !aws.buckets.is_empty() || HostFacts::default().need_ec2_for(config);
     is_needed.then_some(aws)
+}
+
+fn without_repeats(names: impl Iterator<Item = String>) -> Vec<String> {
+    let mut seen = BTreeSet::new();
+    names.filter(|name| seen.insert(name.clone())).collect()
 }

@@ -10,7 +10,6 @@ use crate::model::{Cluster, Group};
 use crate::node::assets::StoredFile;
 use crate::node::{OUR_PART, SHELL_SCRIPT, Setup};
 use crate::report::{Code, Report};
-
 use base64::prelude::{BASE64_STANDARD, Engine};
 use flate2::{Compression, write::GzEncoder};
 use nodeup_model::config::{Aws, Config, HttpUrl, Os, check_size};
@@ -64,18 +63,19 @@ pub struct Spill {
     pub url: HttpUrl,
 }
 
-/// All that goes into a group's user data. Compressing it is half of a render's work, so another thread may.
+/// A copy of all that goes into a group's user data, so that another thread can compress it. That is nearly half of a
+/// render's work.
 pub struct Contents {
     config: Config,
     parts: Vec<Part>,
     form: Form,
 }
 
-/// User data that holds its Config, whatever the cloud's limit.
-pub struct Inline {
-    gzipped_config: Vec<u8>,
-    bytes: Vec<u8>,
-    form: Form,
+pub enum Compressed {
+    /// The user data with its Config in it, whatever the cloud's limit.
+    Inline { gzipped_config: Vec<u8>, bytes: Vec<u8>, form: Form },
+    /// No node would read the Config, for this reason.
+    TooLarge(String),
 }
 
 impl Contents {
@@ -83,15 +83,14 @@ impl Contents {
         Self { config: setup.config.clone(), parts: setup.user_parts.parts.clone(), form }
     }
 
-    /// The inner error is for a Config that no node would read.
-    pub fn compress(self) -> anyhow::Result<anyhow::Result<Inline>> {
+    pub fn compress(self) -> anyhow::Result<Compressed> {
         let json = serde_json::to_vec(&self.config)?;
-        if let Err(too_large) = check_size(&json) {
-            return Ok(Err(too_large));
+        if let Err(error) = check_size(&json) {
+            return Ok(Compressed::TooLarge(error.to_string()));
         }
         let gzipped_config = gzip(&json)?;
         let bytes = wrap(&self.config, &self.parts, &BASE64_STANDARD.encode(&gzipped_config), self.form)?;
-        Ok(Ok(Inline { gzipped_config, bytes, form: self.form }))
+        Ok(Compressed::Inline { gzipped_config, bytes, form: self.form })
     }
 }
 
@@ -100,10 +99,17 @@ pub fn pack(
     cluster: &Cluster,
     group: &Group,
     setup: &Setup,
-    Inline { gzipped_config, bytes, form }: Inline,
+    compressed: Compressed,
     is_for_kops: bool,
     report: &Report,
 ) -> anyhow::Result<Option<UserData>> {
+    let (gzipped_config, bytes, form) = match compressed {
+        Compressed::Inline { gzipped_config, bytes, form } => (gzipped_config, bytes, form),
+        Compressed::TooLarge(reason) => {
+            report.error(group.span, Code::UserDataTooLarge, reason, "have a hook download large files");
+            return Ok(None);
+        }
+    };
     let limit = cluster.cloud.value.defaults().user_data_limit;
     let wrapped = |bytes: Vec<u8>, payload: &str| -> anyhow::Result<UserData> {
         let kops_part = is_for_kops.then(|| kops_part(setup, payload)).transpose()?;

@@ -7,7 +7,7 @@ use crate::model::scaling::Scaling;
 use crate::model::{self, Cluster, Group, Launch, Machine, Manager, RollingUpdate, kubernetes};
 use crate::node::assets::LocalFiles;
 use crate::node::{self, Context, Setup};
-use crate::pack::{self, Contents, Form, Inline};
+use crate::pack::{self, Compressed, Contents, Form};
 use crate::report::suggest::one_of;
 use crate::report::{At, Code, Diagnostic, Report};
 use crate::source::Sources;
@@ -16,7 +16,7 @@ use nodeup_model::config::Os;
 use std::sync::mpsc;
 use std::thread;
 
-/// Each holds a copy of its Config.
+/// Few, since each group in the queue holds a copy of its Config.
 const QUEUED_GROUPS: usize = 8;
 
 /// A group that lacks only its user data.
@@ -75,23 +75,17 @@ pub fn build_all(
     let chosen = spec.groups.iter().zip(managers).filter(|(documents, _)| is_chosen(documents, &options.groups));
     let drafts = chosen.map(|(documents, manager)| builder.draft(documents, manager, has_karpenter, report));
     let mut groups = Vec::new();
-    for (draft, compressed) in compress_beside(drafts)? {
+    for (draft, compressed) in compress_in_background(drafts)? {
         usage.add_group(&draft.setup.needs.pins, &draft.group.machine, &cluster.cloud.value);
-        match compressed {
-            Ok(inline) => groups.extend(builder.finish(draft, inline, report)?),
-            Err(too_large) => {
-                let help = "have a hook download large files";
-                report.error(draft.group.span, Code::UserDataTooLarge, too_large.to_string(), help);
-            }
-        }
+        groups.extend(builder.finish(draft, compressed, report)?);
     }
     Ok((groups, usage))
 }
 
 /// Another thread compresses each group while this one reads the next.
-fn compress_beside<'a>(
+fn compress_in_background<'a>(
     drafts: impl Iterator<Item = Draft<'a>>,
-) -> anyhow::Result<impl Iterator<Item = (Draft<'a>, anyhow::Result<Inline>)>> {
+) -> anyhow::Result<impl Iterator<Item = (Draft<'a>, Compressed)>> {
     let (queue, queued) = mpsc::sync_channel(QUEUED_GROUPS);
     let compress_all = || queued.into_iter().map(Contents::compress).collect::<anyhow::Result<Vec<_>>>();
     let compressor = thread::Builder::new().spawn(compress_all)?;
@@ -153,12 +147,12 @@ impl Builder<'_> {
     }
 
     /// `None` if the user data is too large.
-    fn finish(&self, draft: Draft, inline: Inline, report: &Report) -> anyhow::Result<Option<GroupBuild>> {
+    fn finish(&self, draft: Draft, compressed: Compressed, report: &Report) -> anyhow::Result<Option<GroupBuild>> {
         let Draft { documents, group, setup, launch, is_launched, .. } = draft;
         let is_for_kops = is_launched && self.options.target == Target::Kops;
         // A part that came back from kops is compared with what kops would get now.
         let packs_for_kops = is_for_kops || (setup.user_parts.ours.is_some() && !is_launched);
-        let user_data = pack::pack(self.cluster, &group, &setup, inline, packs_for_kops, report)?;
+        let user_data = pack::pack(self.cluster, &group, &setup, compressed, packs_for_kops, report)?;
         let kops_group =
             is_for_kops.then(|| layers(self.sources, Some(&self.spec.cluster), Some(documents)).kops_group()).flatten();
         Ok(user_data.map(|user_data| GroupBuild { group, setup, launch, user_data, kops_group, is_launched }))

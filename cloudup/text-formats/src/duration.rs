@@ -1,9 +1,8 @@
 //! Durations as Go writes them: `90s`, `1h30m`, `1.5ms`.
 
+use crate::Invalid;
 use std::fmt;
 use std::str::FromStr;
-
-use crate::Invalid;
 
 const SECOND: u64 = 1_000_000_000;
 const MINUTE: u64 = 60 * SECOND;

@@ -1,21 +1,21 @@
 //! Takes the host to a Plan, in stages. A run may be killed at any point, and the next one finishes its work.
 
+use super::activation::Activation;
 use super::changes::Changes;
 use super::first_boot::{self, Shortcuts};
 use super::kernel::KernelSetup;
-
+use super::late_assets::LateAssets;
 use super::pods::{self, PodCheck};
 use super::services::{self, Starter};
 use super::system::{self, SystemSetup};
 use super::take_over::TakeOver;
-use super::{Outcome, commit, kept, late_assets};
+use super::{Outcome, commit, kept};
 use crate::aws::{Lifecycle, Session};
 use crate::deadline::Deadline;
 use crate::fetch::{self, Client, Staging};
-use crate::host::{self, Root, command};
+use crate::host::Root;
 use crate::log::{self, timed};
 use crate::state::{History, Pending, Record, State, StateFolder};
-use nodeup_model::config::UnitName;
 use nodeup_model::plan::Plan;
 
 /// The share of the time left that an apply may use when the rest may be needed to roll it back.
@@ -130,11 +130,13 @@ impl<'a> Executor<'a> {
 
         // 5. Set the kernel and packages up, obtain credentials, and start the units.
         if root.is_live() {
-            let starter = Starter { executor: self, plan, state: &mut state, deadline };
-            let activated = activate(starter, &changes, &setup, shortcuts, early_part.is_some(), &mut outcome);
+            let late = early_part.is_some().then_some(LateAssets { root, folder, plan, client: &setup.client });
+            let activation = Activation { changes: &changes, setup: &setup, shortcuts, late };
+            let activated = activation.run(Starter { executor: self, plan, state: &mut state, deadline });
             // This runs after a failure too, or the next attempt would download the archives again.
             let hashed = first_boot::hash_pending_files(root, folder, &mut state);
-            activated.and(hashed)?;
+            activated?.amend(&mut outcome);
+            hashed?;
             if self.is_warm {
                 return Ok(outcome);
             }
@@ -242,45 +244,4 @@ impl<'a> Executor<'a> {
         kept::prune(self.folder, self.history.previous.as_ref());
         Ok(())
     }
-}
-
-/// Corrects `outcome` for the late assets, and for the software that the node must do without.
-fn activate(
-    mut starter: Starter,
-    changes: &Changes,
-    setup: &SystemSetup,
-    shortcuts: Shortcuts,
-    has_late_assets: bool,
-    outcome: &mut Outcome,
-) -> anyhow::Result<()> {
-    let Executor { root, folder, lifecycle, is_warm, .. } = *starter.executor;
-    let deadline = starter.deadline;
-    if !shortcuts.sets_up_while_downloading {
-        setup.run(folder, starter.state, deadline)?;
-    }
-    if starter.executor.history.current.is_none() {
-        pods::check_runc(root, changes.plan, deadline)?;
-    }
-    let not_installed = if is_warm {
-        starter.start_for_warm_pool()?;
-        setup.names_after_join()
-    } else {
-        starter.join(shortcuts.order(root, folder, changes))?;
-        if has_late_assets {
-            let installed = late_assets::install(root, folder, starter.plan, &setup.client, starter.state, deadline);
-            if installed.is_err() {
-                log::warning("stopping the kubelet, since it would be given pods that cannot start");
-                // The cause may be that the time has run out.
-                host::services::stop(&UnitName::kubelet(), deadline.extended_by(command::QUERY_GRACE))?;
-            }
-            outcome.changed.extend(installed?);
-            outcome.changed.sort();
-        }
-        starter.finish(|| {
-            lifecycle.inspect(|lifecycle| lifecycle.complete_hook());
-            setup.install_after_join(deadline)
-        })?
-    };
-    outcome.installed.retain(|name| !not_installed.contains(name));
-    Ok(())
 }

@@ -5,12 +5,13 @@ use super::changes::Changes;
 use super::executor::Goal;
 use super::services::Order;
 use super::system::SystemSetup;
+use super::unit_files::{has_only_new_units, runs_users_commands_early};
 use super::{join_thread, late_assets};
 use crate::deadline::Deadline;
 use crate::fetch::Staged;
-use crate::host::{Root, os::disk, services};
+use crate::host::{Root, os::disk};
 use crate::state::{Digests, Entry, Found, History, State, StateFolder};
-use nodeup_model::config::{NodePath, Os, Sha256, Stage, UnitName, paths};
+use nodeup_model::config::{Os, Sha256, paths};
 use nodeup_model::plan::Plan;
 
 /// Neither modprobe nor a package manager reads these paths.
@@ -32,8 +33,8 @@ const UNREAD_BY_SETUP: [&str; 15] = [
     paths::SYSCTLS,
 ];
 
-/// containerd and the kubelet keep this many busy as they start. On a machine with no more, any download would slow
-/// the join.
+/// containerd and the kubelet keep this many CPUs busy as they start. On a machine with no more, any download would
+/// slow the join.
 const CPUS_FOR_JOIN: usize = 2;
 
 /// The default is to take none.
@@ -66,52 +67,19 @@ impl Shortcuts {
     pub fn order(self, root: &Root, folder: &StateFolder, changes: &Changes) -> Order {
         Order {
             reloads_last: self.may_reorder && has_only_new_units(root, folder, changes),
-
             pulls_early: self.may_reorder && self.has_spare_cpus,
         }
     }
 
     /// The part of the Plan that is written before the units start, unless that is all of it.
     pub fn early_part(self, plan: &Plan) -> Option<Plan> {
-        (self.may_reorder && !self.has_spare_cpus).then(|| late_assets::without(plan)).flatten()
+        (self.may_reorder && !self.has_spare_cpus).then(|| late_assets::early_part_of(plan)).flatten()
     }
-}
-
-/// systemd reads a unit that is new to it on demand, so its reload can wait until the kubelet has started.
-fn has_only_new_units(root: &Root, folder: &StateFolder, changes: &Changes) -> bool {
-    let units = &changes.plan.units;
-    let is_new = |path: &NodePath| {
-        let in_units = path.as_str().strip_prefix(paths::UNITS).unwrap_or_default();
-        let entry = in_units.split('/').nth(1).unwrap_or_default();
-        let is_for_our_units =
-            entry.contains(".target.") || units.iter().any(|(_, unit)| entry.starts_with(unit.as_str()));
-        is_for_our_units && !folder.original_of(path).exists()
-    };
-    !units.iter().any(|(_, unit)| services::needs_reload_to_start(unit))
-        && changes.wanted.keys().filter(|path| root.is_within(path, paths::UNITS)).all(is_new)
 }
 
 /// Whether the setup may need one of the Plan's files, such as a package repository or a module's options.
 fn has_file_for_setup(plan: &Plan) -> bool {
     plan.files.iter().any(|file| !UNREAD_BY_SETUP.iter().any(|place| file.path.is_within(place)))
-}
-
-/// Those are in hooks that come before the kubelet or that a service pulls in, and in units and drop-ins that are given
-/// as files.
-fn runs_users_commands_early(plan: &Plan) -> bool {
-    let is_pulled_in = |unit: &UnitName| {
-        let ends = ["wants", "requires"].map(|relation| format!(".service.{relation}/{unit}"));
-        plan.links.keys().any(|path| ends.iter().any(|end| path.as_str().ends_with(end)))
-    };
-    let is_harmless = |name: &str| match plan.units.iter().find(|(_, unit)| unit.as_str() == name) {
-        Some((Stage::Containerd | Stage::Kubelet, _)) => true,
-        Some((_, unit)) if unit.is_helper() || !name.ends_with(".service") => true,
-        Some((stage, unit)) => *stage == Stage::Last && !is_pulled_in(unit),
-        // Our own drop-ins say so in their names.
-        None => name.ends_with(".conf") && name.contains("nodeup"),
-    };
-    let mut in_units = plan.files.iter().filter(|file| file.path.is_within(paths::UNITS));
-    !in_units.all(|file| file.path.as_str().rsplit('/').next().is_some_and(is_harmless))
 }
 
 /// Runs `setup` and `download` at the same time. `state` must be the one that is on disk.
@@ -153,37 +121,4 @@ pub fn hash_pending_files(root: &Root, folder: &StateFolder, state: &mut State) 
     }
     digests.save();
     if has_pending { folder.save(state) } else { Ok(()) }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use nodeup_model::config::File;
-
-    /// A Plan with the kubelet, and one more file among the units.
-    fn plan_with(name: &'static str, stage: Option<Stage>) -> Plan {
-        let file = |name: &str| File::new(NodePath::fixed(paths::UNITS).join(name).unwrap(), "");
-        let mut units = vec![(Stage::Kubelet, UnitName::kubelet())];
-        units.extend(stage.map(|stage| (stage, UnitName::fixed(name))));
-        Plan { files: vec![file("kubelet.service"), file(name)], units, ..Plan::default() }
-    }
-
-    #[test]
-    fn only_a_command_of_the_users_that_runs_before_the_kubelet_fixes_the_order() {
-        for (name, stage, runs_early) in [
-            ("nodeup-hosts.service", Some(Stage::BeforeKubelet), false),
-            ("mnt-data.mount", Some(Stage::BeforeContainerd), false),
-            ("kubelet.service.d/00-nodeup-kops.conf", None, false),
-            ("hook.service", Some(Stage::Last), false),
-            ("hook.service", Some(Stage::BeforeKubelet), true),
-            ("kubelet.service.d/10-site.conf", None, true),
-            ("site.service", None, true),
-        ] {
-            assert_eq!(runs_users_commands_early(&plan_with(name, stage)), runs_early, "{name} in {stage:?}");
-        }
-        let mut plan = plan_with("hook.service", Some(Stage::Last));
-        let link = NodePath::fixed("/etc/systemd/system/kubelet.service.wants/hook.service");
-        plan.links.insert(link, "../hook.service".into());
-        assert!(runs_users_commands_early(&plan));
-    }
 }

@@ -1,5 +1,6 @@
 //! Makes the host match a Plan. Start with `executor`, which runs the stages in order.
 
+mod activation;
 mod changes;
 mod commit;
 mod executor;
@@ -18,6 +19,7 @@ mod run;
 mod services;
 mod system;
 mod take_over;
+mod unit_files;
 mod verify;
 
 pub use outcome::Outcome;

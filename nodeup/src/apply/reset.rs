@@ -5,10 +5,8 @@ use super::executor::Executor;
 use super::kernel::KernelSetup;
 use super::other_owner::{self, OtherOwner};
 use super::{commit, kept, pods, retry, take_over};
-
 use crate::deadline::Deadline;
 use crate::host::{Root, files, os, services};
-
 use crate::state::{History, Issued, KernelChanges, Runs, State, StateFolder, TakenOver};
 use anyhow::bail;
 use nodeup_model::config::{NodePath, UnitName};

@@ -53,8 +53,8 @@ pub struct Starter<'a, 'e> {
 }
 
 impl<'a> Starter<'a, '_> {
-    /// Starts the units up to the kubelet, and then the pulls. `finish` must follow.
-    pub fn join(&mut self, order: Order) -> anyhow::Result<()> {
+    /// Starts the units up to the kubelet, and then the helpers that pods need. `start_the_rest` must follow.
+    pub fn start_until_joined(&mut self, order: Order) -> anyhow::Result<()> {
         let restarted_daemons: Vec<_> =
             [Stage::Containerd, Stage::Kubelet].into_iter().flat_map(|stage| self.pending_in(stage)).collect();
         if !order.reloads_last {
@@ -63,32 +63,29 @@ impl<'a> Starter<'a, '_> {
         self.start_stage(Stage::BeforeContainerd)?;
         self.start_stage(Stage::Containerd)?;
         if order.pulls_early {
-            self.start_pulls()?;
+            self.start_in_background(|unit| *unit == UnitName::images())?;
         }
         self.start_stage(Stage::BeforeKubelet)?;
         self.discard_stale_checkpoints()?;
         join::obtain(self.executor.root, self.plan, self.deadline)?;
+        if self.state.pending.restarts.contains(&UnitName::kubelet()) {
+            join::provide_serving_certificate(self.executor.root);
+        }
         self.start_stage(Stage::Kubelet)?;
-        self.start_pulls()?;
+        // No pod should wait for a package mirror, which the time server may have to.
+        self.start_in_background(|unit| unit.is_helper() && *unit != UnitName::time_server())?;
         for unit in restarted_daemons {
             self.warn_of_foreign_drop_ins(unit);
         }
         Ok(())
     }
 
-    /// `before_hooks` runs before the user's hooks that are not waited for.
-    pub fn finish<T>(&mut self, before_hooks: impl FnOnce() -> T) -> anyhow::Result<T> {
+    /// The user's hooks that are not waited for come after `install_packages`, so that none finds the package manager
+    /// locked.
+    pub fn start_the_rest<T>(&mut self, install_packages: impl FnOnce() -> T) -> anyhow::Result<T> {
         self.reload()?;
-
-        // No pod should wait for a package mirror, and no hook should find the package manager locked.
-        let is_for_pods = |unit: &&UnitName| unit.is_helper() && **unit != UnitName::time_server();
-        let (first, rest): (Vec<_>, Vec<_>) = self.pending_in(Stage::Last).into_iter().partition(is_for_pods);
-        let start = |units: &[&UnitName]| {
-            if units.is_empty() { Ok(()) } else { services::restart_without_waiting(units, self.deadline) }
-        };
-        start(&first)?;
-        let result = before_hooks();
-        start(&rest)?;
+        let result = install_packages();
+        self.start_in_background(|_| true)?;
         if !self.state.pending.restarts.is_empty() {
             self.state.pending.restarts.clear();
             self.save_state()?;
@@ -155,14 +152,15 @@ impl<'a> Starter<'a, '_> {
         health::wait(self.executor.root, &self.plan.probes, stage, unit, Some(restarted_at), self.deadline)
     }
 
-    fn start_pulls(&mut self) -> anyhow::Result<()> {
-        let unit = UnitName::images();
-        if self.state.pending.restarts.contains(&unit) {
-            services::restart_without_waiting(&[&unit], self.deadline)?;
-            self.state.pending.restarts.remove(&unit);
-            self.save_state()?;
+    /// Starts the chosen units of the last stage, and waits for none.
+    fn start_in_background(&mut self, is_chosen: impl Fn(&UnitName) -> bool) -> anyhow::Result<()> {
+        let units: Vec<_> = self.pending_in(Stage::Last).into_iter().filter(|unit| is_chosen(unit)).collect();
+        if units.is_empty() {
+            return Ok(());
         }
-        Ok(())
+        services::restart_without_waiting(&units, self.deadline)?;
+        self.state.pending.restarts.retain(|unit| !units.contains(&unit));
+        self.save_state()
     }
 
     /// Does nothing unless a reload is pending.

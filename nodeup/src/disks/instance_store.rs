@@ -9,7 +9,6 @@ use crate::log;
 use anyhow::Context;
 use nodeup_model::config::UnitName;
 use nodeup_model::config::paths::{INSTANCE_STORE, KUBELET_ON_ROOT_DISK};
-
 use std::fs;
 use std::path::{Path, PathBuf};
 

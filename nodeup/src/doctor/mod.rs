@@ -62,8 +62,10 @@ pub fn examine(root: &Root, deadline: Deadline) -> Vec<Finding> {
     let mut findings = Vec::from_iter(last_apply_error(root));
     findings.extend(certificate_ends(root));
     findings.extend(run_checks(root, &[KUBELET, RUNTIME, CLUSTER], deadline));
-    // A first apply may install the plugins after the join.
-    findings.retain(|finding| finding.cause != Cause::NoCniPlugin || !is_in_first_apply(root));
+    // A first apply that is waiting for the join may have the plugins still to install.
+    findings.retain(|finding| {
+        finding.cause != Cause::NoCniPlugin || !StateFolder::of(root).is_ok_and(|folder| folder.is_locked())
+    });
     root_causes(findings)
 }
 
@@ -87,11 +89,6 @@ fn certificate_ends(root: &Root) -> Vec<Finding> {
         }
     }
     findings
-}
-
-fn is_in_first_apply(root: &Root) -> bool {
-    let history = StateFolder::of(root).and_then(|folder| folder.load_history());
-    history.is_ok_and(|history| history.in_progress && history.current.is_none())
 }
 
 fn last_apply_error(root: &Root) -> Option<Finding> {

@@ -34,7 +34,9 @@ pub fn with_log(cause: Cause, unit: &UnitName, what: &str, deadline: Deadline) -
         let UnitFailure { summary, log, .. } = services::failure(unit, since, what, deadline);
         if !log.is_empty() {
             let quoted = log[log.len().saturating_sub(QUOTED_LINES)..].concat();
-            return Finding { detail: Some(Detail::HasLog), ..cause.because(summary + &quoted) };
+            // A first apply that fails may stop the kubelet, which it has not enabled yet. Its log then explains nothing.
+            let is_enabled = command::query("systemctl", &["is-enabled", unit.as_str()], deadline).is_some();
+            return cause.because(summary + &quoted).with_detail_if(is_enabled, Detail::HasLog);
         }
     }
     cause.because(format!("{unit} {what}, and has logged nothing since the boot"))

@@ -22,11 +22,6 @@ const CRI_TIMEOUT: Duration = Duration::from_secs(30);
 /// An apply calls this just before the kubelet's turn to start, and never under `--root`, so that no image holds an
 /// identity. A credential that the node already has is left alone. Returns the certificates whose files changed.
 pub fn obtain(root: &Root, plan: &Plan, deadline: Deadline) -> anyhow::Result<Vec<KopsCertificate>> {
-    if root.is_live()
-        && let Err(error) = serving::provide(root)
-    {
-        log::info(format!("the kubelet is left to make its serving certificate: {error:#}"));
-    }
     match &plan.issuer {
         Some(Issuer::TlsBootstrap) if !root.exists(root.layout().kubeconfig) => {
             log::info("the kubelet has no certificate yet, and will ask for one with its token");
@@ -45,6 +40,13 @@ pub fn obtain(root: &Root, plan: &Plan, deadline: Deadline) -> anyhow::Result<Ve
         Some(Issuer::TlsBootstrap | Issuer::EksToken) | None => {}
     }
     Ok(Vec::new())
+}
+
+/// Spares a kubelet that is about to start the making of its own. A failure costs only time.
+pub fn provide_serving_certificate(root: &Root) {
+    if let Err(error) = serving::provide(root) {
+        log::info(format!("the kubelet is left to make its serving certificate: {error:#}"));
+    }
 }
 
 /// kops and the kubelet make RSA keys, which take far longer. kops-controller signs either kind.

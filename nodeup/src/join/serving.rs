@@ -41,7 +41,10 @@ pub fn provide(root: &Root) -> anyhow::Result<()> {
 }
 
 fn would_sign_its_own(kubelet: &LocalKubelet) -> bool {
-    kubelet.config["serverTLSBootstrap"] != true && kubelet.setting("tls-cert-file", "tlsCertFile").is_none()
+    // The files of `--config-dir` could say anything.
+    kubelet.flag("config-dir").is_none()
+        && kubelet.config["serverTLSBootstrap"] != true
+        && kubelet.setting("tls-cert-file", "tlsCertFile").is_none()
 }
 
 /// Before TLS 1.3, a cipher suite names the kind of key.

@@ -6,7 +6,6 @@ use crate::host::Root;
 use SetupError::{NoCredential, Unreadable};
 use anyhow::{Context, ensure};
 use nodeup_model::config::HttpUrl;
-
 use serde_json::Value;
 use std::time::{Duration, SystemTime};
 use ureq::http::{Method, Request};

@@ -64,6 +64,12 @@ impl StateFolder {
         self.place.join(if waited_for_service { "last-service-error" } else { "last-error" })
     }
 
+    /// Whether a run is under way, in this process or another.
+    pub fn is_locked(&self) -> bool {
+        File::open(self.place.join("lock"))
+            .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    }
+
     /// Waits for any other run to end, and mends what it left. The lock lasts as long as the file that is returned.
     pub fn lock(&self, deadline: Deadline) -> anyhow::Result<File> {
         let open = || {

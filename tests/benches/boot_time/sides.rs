@@ -37,7 +37,7 @@ impl Cluster {
         registry.push("pause", "lab", ContainerImage::Pause)?;
         registry.push("add-on", "lab", ContainerImage::AddOn)?;
         registry.push("kube-proxy", &format!("v{}", lab.kubelet().version), ContainerImage::KubeProxy)?;
-        let mirror = TO_REGISTRY.before(registry.endpoint());
+        let mirror = TO_REGISTRY.in_front_of(registry.endpoint());
         let mirror_url = format!("http://{}", mirror.guest_address());
         let add_on = format!("{IMAGE_HOST}/add-on:lab");
         testbed.control_plane.apply(&daemon_set(&add_on).to_string())?;
@@ -78,7 +78,7 @@ fn through_kops(lab: &Lab, testbed: &Testbed, mirror: Endpoint) -> Result<Side> 
     Ok(Side { name: "kops", node: INSTANCE_ID, user_data: testbed.kops_user_data(&rendered, &[])?.into(), forwards })
 }
 
-/// Like a network add-on, it runs on the host's network, whatever the Node's taints.
+/// It runs whatever the Node's taints. It is on the pod network, so that every side's time includes the CNI plugins.
 fn daemon_set(image: &str) -> Value {
     let labels = json!({"name": "add-on"});
     json!({
@@ -86,7 +86,7 @@ fn daemon_set(image: &str) -> Value {
         "kind": "DaemonSet",
         "metadata": {"name": "add-on"},
         "spec": {"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": {
-            "hostNetwork": true,
+
             "tolerations": [{"operator": "Exists"}],
             "containers": [{"name": "main", "image": image, "command": ["sleep", "3600"]}],
         }}},

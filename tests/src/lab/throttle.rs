@@ -17,7 +17,7 @@ pub struct Throttle {
 
 impl Throttle {
     /// A slow way to `server`, which is open until the process ends.
-    pub fn before(self, server: Endpoint) -> Endpoint {
+    pub fn in_front_of(self, server: Endpoint) -> Endpoint {
         let relay = move |client: TcpStream| {
             let server = TcpStream::connect(server.host_address())?;
             thread::scope(|scope| {

@@ -4,7 +4,6 @@ use super::pulling::{pulls_locally, snapshotter_keys};
 use super::{Rules, choose, join};
 use crate::Severity::{Error, Warning};
 use crate::path::{CRI, IMAGES, PLUGINS};
-
 use crate::{Code, Release, plugin};
 
 pub(super) const REGISTRY: &[&str] = &[PLUGINS, IMAGES, "registry"];

@@ -1,6 +1,5 @@
-use containerd_toml::Code;
-
 use crate::{check_table, merged};
+use containerd_toml::Code;
 
 #[test]
 fn single_keys() {

@@ -1,7 +1,6 @@
+use crate::{USER, expand, merged, ours, release, value, with_path};
 use containerd_toml::{Builder, SourceId, Unsupported, parse_path};
 use toml_edit::{Array, Value};
-
-use crate::{USER, expand, merged, ours, release, value, with_path};
 
 #[test]
 fn our_settings_go_where_each_release_reads_them() {

@@ -1,6 +1,5 @@
-use containerd_toml::{Built, check_override};
-
 use crate::{USER, check_table, expand, release, value};
+use containerd_toml::{Built, check_override};
 
 fn checked(version: &str, toml: &str) -> Built {
     let text = expand(toml);

@@ -1,6 +1,5 @@
-use containerd_toml::{Release, check_override};
-
 use crate::{USER, expand, merged};
+use containerd_toml::{Release, check_override};
 
 #[test]
 fn credentials_are_hidden_and_never_quoted() {

@@ -1,8 +1,7 @@
+use crate::samples::{self, MACHINE};
 use fastrand::Rng;
 use kubelet_rules::{Finding, GoDuration, Machine, Minor, Os, Quantity, Severity, check, label};
 use serde_json::{Value, json};
-
-use crate::samples::{self, MACHINE};
 
 fn findings(config: &Value, machine: Machine) -> Vec<Finding> {
     check(config.as_object().unwrap(), Minor(34), machine)

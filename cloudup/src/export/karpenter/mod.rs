@@ -8,7 +8,6 @@ mod overlay;
 use crate::model::Manager;
 use crate::node::UNREGISTERED;
 use crate::pipeline::Launching;
-
 use crate::report::{Code, Report};
 use kubelet_rules::label;
 use nodeup_model::config::Os;

@@ -4,9 +4,11 @@ use crate::model::launch::is_id;
 use crate::report::suggest::one_of;
 use kubelet_rules::{Quantity, label};
 
+/// The label of a Node, and the tag of its machine, that names their NodePool.
+pub const NODE_POOL_KEY: &str = "karpenter.sh/nodepool";
 /// Karpenter sets these itself, and refuses them.
 const OWN_TAGS: [&str; 4] =
-    ["eks:eks-cluster-name", "karpenter.sh/nodepool", "karpenter.sh/nodeclaim", "karpenter.k8s.aws/ec2nodeclass"];
+    ["eks:eks-cluster-name", NODE_POOL_KEY, "karpenter.sh/nodeclaim", "karpenter.k8s.aws/ec2nodeclass"];
 /// What may follow `karpenter.k8s.aws/` in a label.
 const AWS_LABELS: &str = "capacity-reservation-id capacity-reservation-interruptible capacity-reservation-type \
     ec2nodeclass instance-accelerator-count instance-accelerator-manufacturer instance-accelerator-name \

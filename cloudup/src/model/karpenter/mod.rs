@@ -4,7 +4,7 @@ mod forms;
 mod reader;
 mod rules;
 
-pub use forms::is_karpenters_tag;
+pub use forms::{NODE_POOL_KEY, is_karpenters_tag};
 
 use crate::report::{Code, Place, Report, Span};
 use crate::spec::{Flag, Layers, Object, fields};

@@ -1,7 +1,6 @@
 //! A *value*: a literal, `{fromEnv: NAME}`, `{fromFile: path}` or `{ssm: /name}`. No message here quotes one.
 
 use crate::report::{At, Code};
-
 use crate::spec::{Declaration, Named, Text, TextOr, Topic, fields};
 use nodeup_model::config::{SecretPlace, SecretReference, SecretSource, Sha256, made_of};
 

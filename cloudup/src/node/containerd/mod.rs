@@ -120,13 +120,10 @@ pub fn build<'a>(
     let mut document = Document::new(release);
     let sandbox = sandbox::add(context, &mut document);
     add_basics(context, &section, kernel, &mut document);
+    let follows_nodeadm = context.cluster.join.defaults().follows_nodeadm && !context.is_windows();
     // Dynamic resource allocation needs it, and containerd 2 has it on by itself.
     let is_early_release = release == Release { major: 1, minor: 7 };
-    if context.cluster.join.defaults().follows_nodeadm
-        && !context.is_windows()
-        && is_early_release
-        && context.group.minor().0 >= 32
-    {
+    if follows_nodeadm && is_early_release && context.group.minor().0 >= 32 {
         document.set(&runtime_path(&["enable_cdi"]), true);
     }
     let offers_gpus = runtimes::add(context, uses_systemd, &mut document, additions);
@@ -135,7 +132,6 @@ pub fn build<'a>(
     // A mirror on the node itself serves its peers from those layers.
     let serves_peers =
         registries.mirrored.iter().flat_map(|host| &host.mirrors).any(|mirror| is_on_node(mirror.value.as_str()));
-    let follows_nodeadm = context.cluster.join.defaults().follows_nodeadm && !context.is_windows();
     if follows_nodeadm && !serves_peers {
         document.set(&images_path(&["discard_unpacked_layers"]), true);
     }

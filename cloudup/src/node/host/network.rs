@@ -3,7 +3,6 @@
 use super::packages::extra;
 use crate::node::containerd::CNI_TEMPLATE;
 use crate::node::{Additions, Context};
-
 use nodeup_model::config::{Family, File, NodePath, Software, Stage, Unit, UnitName};
 use nodeup_model::template::Template;
 use serde_json::json;

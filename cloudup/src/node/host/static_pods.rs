@@ -74,7 +74,7 @@ pub fn add(context: &Context, kubelet: &Settings, additions: &mut Additions) {
     additions.images.extend(images.filter_map(|name| image::full_name(name).ok()));
 }
 
-/// Those that the kubelet would pull first. Only Linux nodes pull ahead of it.
+/// The pods' images, which a Linux node pulls without waiting for the kubelet.
 pub fn images_to_pull(context: &Context, pods: &[Workload]) -> Vec<String> {
     let images = pods.iter().filter(|_| !context.is_windows()).flat_map(Workload::pulled_images);
     images.filter_map(|name| image::full_name(name).ok()).collect()
