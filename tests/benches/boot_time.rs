@@ -6,6 +6,7 @@
 //! |---|---|
 //! | `BOOT_TIME_ROUNDS` | Boots of each side. 3 unless set |
 //! | `BOOT_TIME_SIDES` | Some of `shell,token,kops`. All unless set |
+//! | `BOOT_TIME_NETWORK` | `add-on` has the first pod write the pod network's config. `given`, unless set, has it in the user data |
 //! | `BOOT_TIME_CPUS` | The guest's CPUs. 2 unless set |
 //! | `BOOT_TIME_BASELINE` | Another program that prints the baseline's user data; see `baseline.sh` |
 //! | `BOOT_TIME_SPEC` | JSON to lay over our Cluster's spec, to try a setting |

@@ -33,6 +33,8 @@ fn the_doctor_names_each_cause_on_a_real_node() -> Result<()> {
     let registry = Registry::start(&lab, RegistryOptions::default())?;
     registry.push("pause", "lab", ContainerImage::Pause)?;
     let mirrors = json!({"mirrored.invalid": {"fallback": false, "mirrors": [{"url": registry.url()}]}});
+    // With no pod network in its Config, the node fetches its CNI plugins after the join.
+    testbed.add_cluster_layer(&json!({"fileAssets": null}))?;
     let rendered = testbed.render(&json!({"containerd": {"sandboxImage": SANDBOX, "registries": mirrors}}))?;
     let (token_id, secret) = cluster.bootstrap_token().split_once('.').unwrap_or_default();
     cluster.kubectl(&["delete", "--namespace=kube-system", "secret", &format!("bootstrap-token-{token_id}")])?;
@@ -76,8 +78,9 @@ fn the_doctor_names_each_cause_on_a_real_node() -> Result<()> {
         Ok(())
     });
     testbed.files.mount("cni.tgz", &lab.cni().path);
+    guest.write_file(CONFLIST, CNI_CONFLIST.as_bytes())?;
     cluster.wait_node_ready(NAME, BOOT_TIMEOUT)?;
-    list.check("it joins by itself once both are mended, and is well", || {
+    list.check("it joins by itself once all is mended, and is well", || {
         finds(&guest, &[], "")?;
         let leftovers = || guest.sh("find /etc/systemd/system /var/lib/nodeup -name '*retry*'");
         poll("the retry's end", SETTLING, || Ok(leftovers()?.is_empty().then_some(())))?;

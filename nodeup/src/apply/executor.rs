@@ -94,7 +94,7 @@ impl<'a> Executor<'a> {
             None => Shortcuts::choose(root, goal, &self.history, &before),
         };
 
-        let early_part = shortcuts.early_part(plan).filter(|_| !self.is_warm);
+        let early_part = shortcuts.early_part(root, plan).filter(|_| !self.is_warm);
 
         // 1. Compare the Plan with the host.
         let compare = || Changes::find(root, early_part.as_ref().unwrap_or(plan), &before);

@@ -72,8 +72,8 @@ impl Shortcuts {
     }
 
     /// The part of the Plan that is written before the units start, unless that is all of it.
-    pub fn early_part(self, plan: &Plan) -> Option<Plan> {
-        (self.may_reorder && !self.has_spare_cpus).then(|| late_assets::early_part_of(plan)).flatten()
+    pub fn early_part(self, root: &Root, plan: &Plan) -> Option<Plan> {
+        (self.may_reorder && !self.has_spare_cpus).then(|| late_assets::early_part_of(root, plan)).flatten()
     }
 }
 

@@ -1,6 +1,6 @@
 //! Gives the baseline's generator the same assets, cluster and mirror that nodeup gets.
 
-use super::sides::IMAGE_HOST;
+use super::sides::{IMAGE_HOST, Network};
 use anyhow::{Context, Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use std::os::unix::fs::symlink;
@@ -10,7 +10,13 @@ use system_tests::lab::{Containerd, Lab};
 use system_tests::programs::workspace;
 use system_tests::testbed::Testbed;
 
-pub fn user_data(lab: &Lab, testbed: &Testbed, containerd: &Containerd, mirror_url: &str) -> Result<Vec<u8>> {
+pub fn user_data(
+    lab: &Lab,
+    testbed: &Testbed,
+    containerd: &Containerd,
+    mirror_url: &str,
+    network: Network,
+) -> Result<Vec<u8>> {
     let folder = lab.scratch("baseline")?;
     ["assets", "run"].iter().try_for_each(|name| fs::create_dir(folder.join(name)))?;
     for (name, source) in [
@@ -26,6 +32,7 @@ pub fn user_data(lab: &Lab, testbed: &Testbed, containerd: &Containerd, mirror_u
         ("ASSET_URL", testbed.files.mount("baseline", folder.join("assets"))),
         ("MIRROR_URL", mirror_url.into()),
         ("IMAGE_HOST", IMAGE_HOST.into()),
+        ("HAS_ADD_ON", (network == Network::AddOn).to_string()),
         ("BOOTSTRAP_TOKEN", testbed.control_plane.bootstrap_token().into()),
         ("CA_BASE64", BASE64_STANDARD.encode(testbed.control_plane.ca_pem())),
     ];

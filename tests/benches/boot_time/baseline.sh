@@ -2,7 +2,7 @@
 # Prints the user data that one would write by hand: each step after the other, with no check of the result.
 #
 # $LAB_DIR/assets holds containerd-VERSION.tar.gz, runc.amd64, cni-plugins.tgz and kubelet.
-# $LAB_DIR/run/env sets API_URL, ASSET_URL, MIRROR_URL, IMAGE_HOST, BOOTSTRAP_TOKEN and CA_BASE64.
+# $LAB_DIR/run/env sets API_URL, ASSET_URL, MIRROR_URL, IMAGE_HOST, HAS_ADD_ON, BOOTSTRAP_TOKEN and CA_BASE64.
 # The benchmark shows the guest's /var/log/phases.log, whose lines are `phase NAME UPTIME`.
 set -euo pipefail
 
@@ -37,7 +37,7 @@ runtime_type = "io.containerd.runc.v2"
 options.SystemdCgroup = true
 END
 echo "[host.\"$MIRROR_URL\"]" >"/etc/containerd/certs.d/$IMAGE_HOST/hosts.toml"
-cat >/etc/cni/net.d/10-lab.conflist <<END
+$HAS_ADD_ON || cat >/etc/cni/net.d/10-lab.conflist <<END
 {"cniVersion": "1.0.0", "name": "lab", "plugins": [
   {"type": "bridge", "ipam": {"type": "host-local", "subnet": "10.244.0.0/24"}}]}
 END

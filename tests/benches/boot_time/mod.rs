@@ -2,8 +2,8 @@ mod baseline;
 mod sides;
 mod timeline;
 
-use anyhow::{Context, Result, ensure};
-use sides::{Cluster, Side};
+use anyhow::{Context, Result, bail, ensure};
+use sides::{Cluster, Network, Side};
 use std::path::Path;
 use std::time::Duration;
 use std::{env, fs};
@@ -17,7 +17,12 @@ pub fn run() -> Result<()> {
     ensure!(rounds > 0, "BOOT_TIME_ROUNDS must be 1 or more");
     let cpus = env::var("BOOT_TIME_CPUS").map_or(Ok(2), |text| text.parse()).context("BOOT_TIME_CPUS")?;
     let lab = Lab::find()?.with_cpus(cpus);
-    let cluster = Cluster::start(&lab)?;
+    let network = match env::var("BOOT_TIME_NETWORK").as_deref() {
+        Ok("given") | Err(_) => Network::Given,
+        Ok("add-on") => Network::AddOn,
+        Ok(other) => bail!("BOOT_TIME_NETWORK must be given or add-on, not {other}"),
+    };
+    let cluster = Cluster::start(&lab, network)?;
     let only = env::var("BOOT_TIME_SIDES").ok();
     let is_chosen = |side: &&Side| only.as_ref().is_none_or(|only| only.split(',').any(|name| name == side.name));
     let mut sides: Vec<_> = cluster.sides.iter().filter(is_chosen).map(|side| (side, Vec::new())).collect();
@@ -47,8 +52,11 @@ pub fn run() -> Result<()> {
 fn boot(lab: &Lab, control_plane: &ControlPlane, side: &Side) -> Result<Timeline> {
     let guest = Guest::boot(lab, GuestImage::Clean, side.name, &side.user_data, &side.forwards)?;
     // Nothing is asked of the guest until then, since that would take its CPU.
-    let ready = control_plane.time_of_ready(side.node, BOOT_TIMEOUT)?;
-    let first_pod = control_plane.time_of_first_pod(side.node, BOOT_TIMEOUT)?;
+    let (ready, first_pod) = std::thread::scope(|scope| {
+        let first_pod = scope.spawn(|| control_plane.time_of_first_pod(side.node, BOOT_TIMEOUT));
+        let ready = control_plane.time_of_ready(side.node, BOOT_TIMEOUT)?;
+        anyhow::Ok((ready, first_pod.join().ok().context("the pods' watcher crashed")??))
+    })?;
     guest.wait_cloud_init(BOOT_TIMEOUT)?;
     let timeline = Timeline::read(&guest, ready, first_pod)?;
     drop(guest);
@@ -74,6 +82,7 @@ fn report(sides: &[(&Side, Vec<Timeline>)]) {
         row(name, &medians(&|timeline| timeline.phases[index]), 1);
     }
     for (name, totals) in [
+        ("user data to a registered Node", medians(&|timeline| timeline.registered())),
         ("user data to Ready", medians(&|timeline| timeline.ready)),
         ("user data to a DaemonSet's pod running", medians(&|timeline| timeline.first_pod)),
     ] {

@@ -7,12 +7,23 @@ use std::env;
 use std::time::Duration;
 use system_tests::lab::cloud::{Cloud, INSTANCE_ID};
 use system_tests::lab::kops::{self, Controller};
-use system_tests::lab::{CLUSTER_NAME, ContainerImage, Endpoint, Lab, Registry, RegistryOptions, Throttle};
+use system_tests::lab::{
+    CLUSTER_NAME, CNI_CONFLIST, ContainerImage, Endpoint, Lab, Registry, RegistryOptions, Throttle,
+};
 use system_tests::testbed::Testbed;
 
 /// No guest can resolve it, so images come through the mirror.
 pub const IMAGE_HOST: &str = "registry.k8s.io";
 const TO_REGISTRY: Throttle = Throttle { bytes_per_second: 4_000_000, latency: Duration::from_millis(50) };
+
+/// Where the pod network's config comes from.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Network {
+    /// The first pod writes it, as in most clusters, so Ready waits for that pod's image.
+    AddOn,
+    /// It is in the user data, and the first pod uses it.
+    Given,
+}
 
 pub struct Side {
     pub name: &'static str,
@@ -30,7 +41,7 @@ pub struct Cluster {
 }
 
 impl Cluster {
-    pub fn start(lab: &Lab) -> Result<Self> {
+    pub fn start(lab: &Lab, network: Network) -> Result<Self> {
         let containerd = lab.containerd("2")?;
         let testbed = Testbed::start(lab, containerd)?;
         let registry = Registry::start(lab, RegistryOptions::default())?;
@@ -40,7 +51,10 @@ impl Cluster {
         let mirror = TO_REGISTRY.in_front_of(registry.endpoint());
         let mirror_url = format!("http://{}", mirror.guest_address());
         let add_on = format!("{IMAGE_HOST}/add-on:lab");
-        testbed.control_plane.apply(&daemon_set(&add_on).to_string())?;
+        testbed.control_plane.apply(&daemon_set(&add_on, network).to_string())?;
+        if network == Network::AddOn {
+            testbed.add_cluster_layer(&json!({"fileAssets": null}))?;
+        }
         testbed.add_cluster_layer(&json!({"containerd": {
             "sandboxImage": format!("{IMAGE_HOST}/pause:lab"),
             "prePull": [add_on],
@@ -53,7 +67,7 @@ impl Cluster {
         let forwards = [&testbed.endpoints()[..], &[mirror]].concat();
         let by_token = |name, user_data| Side { name, node: name, user_data, forwards: forwards.clone() };
         let sides = vec![
-            by_token("shell", baseline::user_data(lab, &testbed, containerd, &mirror_url)?),
+            by_token("shell", baseline::user_data(lab, &testbed, containerd, &mirror_url, network)?),
             by_token("token", testbed.render(&json!({}))?.user_data()?),
             through_kops(lab, &testbed, mirror)?,
         ];
@@ -78,17 +92,26 @@ fn through_kops(lab: &Lab, testbed: &Testbed, mirror: Endpoint) -> Result<Side> 
     Ok(Side { name: "kops", node: INSTANCE_ID, user_data: testbed.kops_user_data(&rendered, &[])?.into(), forwards })
 }
 
-/// It runs whatever the Node's taints. It is on the pod network, so that every side's time includes the CNI plugins.
-fn daemon_set(image: &str) -> Value {
-    let labels = json!({"name": "add-on"});
+fn daemon_set(image: &str, network: Network) -> Value {
+    let mut pod = match network {
+        Network::Given => json!({"containers": [{"name": "main", "image": image, "command": ["sleep", "3600"]}]}),
+        Network::AddOn => json!({
+            "hostNetwork": true,
+            "volumes": [{"name": "cni", "hostPath": {"path": "/etc/cni/net.d", "type": "DirectoryOrCreate"}}],
+            "containers": [{
+                "name": "main",
+                "image": image,
+                "command": ["sh", "-c", r#"echo "$0" >/cni/10-lab.conflist; sleep 3600"#, CNI_CONFLIST],
+                "volumeMounts": [{"name": "cni", "mountPath": "/cni"}],
+            }],
+        }),
+    };
+    pod["tolerations"] = json!([{"operator": "Exists"}]);
+    let labels = json!({"name": "first"});
     json!({
         "apiVersion": "apps/v1",
         "kind": "DaemonSet",
-        "metadata": {"name": "add-on"},
-        "spec": {"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": {
-
-            "tolerations": [{"operator": "Exists"}],
-            "containers": [{"name": "main", "image": image, "command": ["sleep", "3600"]}],
-        }}},
+        "metadata": {"name": "first"},
+        "spec": {"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": pod}},
     })
 }

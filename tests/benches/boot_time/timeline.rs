@@ -43,6 +43,11 @@ impl Timeline {
         Ok(Self { phases: phases(&events, ready)?, events, ready, first_pod })
     }
 
+    /// All phases but the last.
+    pub fn registered(&self) -> f64 {
+        self.phases.iter().rev().skip(1).sum()
+    }
+
     /// The progress lines that nodeup or the script logged.
     pub fn progress_log(&self) -> String {
         self.lines(|line| line.starts_with("nodeup[") || line.starts_with("phase:"))
