@@ -73,13 +73,18 @@ fn the_doctor_names_each_cause_on_a_real_node() -> Result<()> {
         let has_failed = || Ok(guest.console().contains("nodeup: error: cannot fetch cni").then_some(()));
         poll("the failure", BOOT_TIMEOUT, has_failed)?;
         ensure_eq(guest.sh("systemctl show -P MainPID kubelet; ! systemctl is-enabled kubelet")?, "0\ndisabled")?;
-        let said = guest.exec(DOCTOR)?.stdout;
-        ensure!(said.contains("404") && !said.contains("kubelet-not-running"), "{said}");
+        let names_cause = || Ok(Some(guest.exec(DOCTOR)?.stdout).filter(|said| said.contains("404 Not Found")));
+        let said = poll("the doctor to name the download", SETTLING, names_cause)?;
+        ensure!(!said.contains("kubelet-not-running"), "{said}");
         Ok(())
     });
     testbed.files.mount("cni.tgz", &lab.cni().path);
     guest.write_file(CONFLIST, CNI_CONFLIST.as_bytes())?;
     cluster.wait_node_ready(NAME, BOOT_TIMEOUT)?;
+    list.check("the console does not blame the kubelet that nodeup stopped", || {
+        ensure!(!guest.console().contains("[kubelet-not-running]"), "{}", guest.console());
+        Ok(())
+    });
     list.check("it joins by itself once all is mended, and is well", || {
         finds(&guest, &[], "")?;
         let leftovers = || guest.sh("find /etc/systemd/system /var/lib/nodeup -name '*retry*'");

@@ -227,12 +227,12 @@ impl LockedNode {
 
     fn follow_up_failure(&self, error: &ApplyError) {
         if let Ok(history) = self.folder.load_history() {
-            if self.is_first_boot && history.in_progress && self.root.os() == Os::Linux {
-                self.log_diagnosis();
-            }
             // The error is kept for `doctor`, unless the node still runs its last successful apply.
             if self.is_first_boot || history.in_progress || history.current.is_none() {
                 let _ = self.folder.save_last_error(error);
+            }
+            if self.is_first_boot && history.in_progress && self.root.os() == Os::Linux {
+                self.log_diagnosis();
             }
         }
         if self.is_first_boot && self.manages_retry {
@@ -242,13 +242,12 @@ impl LockedNode {
         }
     }
 
-    /// On a first boot, the console may be all that the user can read.
+    /// On a first boot, the console may be all that the user can read. The apply's error is there already, but must be
+    /// saved by now, or the doctor would report its symptoms as causes.
     fn log_diagnosis(&self) {
-        // Otherwise the doctor would report the error of an earlier attempt.
-        if self.folder.clear_last_error().is_ok() {
-            for finding in doctor::examine(&self.root, Deadline::after(Some(DOCTOR_TIMEOUT))) {
-                log::error(format!("this node is not Ready: {finding}"));
-            }
+        let findings = doctor::examine(&self.root, Deadline::after(Some(DOCTOR_TIMEOUT)));
+        for finding in findings.iter().filter(|finding| finding.cause != doctor::Cause::ApplyFailed) {
+            log::error(format!("this node is not Ready: {finding}"));
         }
     }
 }
