@@ -42,7 +42,11 @@ pub fn is_secret_name(name: &str) -> bool {
     let name = name.rsplit('.').next().unwrap_or(name).to_ascii_lowercase();
     let last_word = name.rsplit(['_', '-', ' ']).next().unwrap_or_default();
     let joined = name.replace(['_', '-'], "");
-    let resembles = |word: &&str| joined.len().abs_diff(word.len()) <= 2 && strsim::osa_distance(&joined, word) <= 2;
+    // Each letter that is missing takes an edit, and counting those spares most names the slower comparison.
+    let is_near = |word: &str| {
+        joined.len().abs_diff(word.len()) <= 2 && word.chars().filter(|letter| !joined.contains(*letter)).count() <= 2
+    };
+    let resembles = |word: &&str| is_near(word) && strsim::osa_distance(&joined, word) <= 2;
     SECRET_LAST_WORDS.contains(&last_word)
         || (SECRET_ENDINGS.iter().any(|ending| joined.ends_with(ending)) && joined != ANONYMOUS_AUTH)
         || OFTEN_MISSPELT.iter().any(resembles)

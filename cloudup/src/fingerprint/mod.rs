@@ -5,50 +5,69 @@ pub mod aspects;
 
 use crate::model::{Cluster, Group, Launch};
 use crate::node::{Setup, UNREGISTERED};
-use nodeup_model::config::{Config, Fingerprint, Impact, Os, Revision, SecretPlace, Sha256, Taint};
+use nodeup_model::config::{Config, Fingerprint, Impact, Os, Revision, SecretPlace, Sha256, Taint, Version};
+use nodeup_model::user_data::Part;
 use ring::pbkdf2;
-use serde_json::{Value, json};
-use std::cell::RefCell;
+use serde_json::{Map, Value, json};
 use std::collections::{BTreeMap, HashMap};
 use std::num::NonZeroU32;
 
 /// Whoever knows the rest of a spec could otherwise test guesses of a password against a fingerprint at little cost.
 const ROUNDS_FOR_SECRETS: NonZeroU32 = NonZeroU32::new(100_000).unwrap();
 
+/// What a fingerprint covers besides the Config and the user's parts.
+pub struct Surroundings {
+    kubelet: Version,
+    containerd: Version,
+    controller_labels: BTreeMap<String, String>,
+    is_kops: bool,
+    launch: Map<String, Value>,
+}
+
+impl Surroundings {
+    pub fn of(cluster: &Cluster, group: &Group, launch: &Launch, setup: &Setup) -> Self {
+        Self {
+            kubelet: group.kubernetes.version,
+            containerd: setup.containerd_version.requested.version,
+            controller_labels: setup.controller_labels.clone(),
+            is_kops: cluster.is_kops,
+            launch: launch.lifelong_settings(group, &setup.controller_labels),
+        }
+    }
+}
+
 /// Groups mostly share their secrets, so each set of those is stretched once.
 #[derive(Default)]
 pub struct Fingerprinter {
-    stretched: RefCell<HashMap<String, [u8; 32]>>,
+    stretched: HashMap<String, [u8; 32]>,
 }
 
 impl Fingerprinter {
-    /// Gives the Config its revision.
-    pub fn sign(&self, cluster: &Cluster, group: &Group, launch: &Launch, setup: &mut Setup) {
-        let mut config = after_joining(&setup.config);
+    pub fn revision_of(&mut self, config: &Config, parts: &[Part], surroundings: Surroundings) -> Revision {
+        let Surroundings { kubelet, containerd, controller_labels, is_kops, launch } = surroundings;
+        let mut config = after_joining(config);
         let containers = aspects::of_containers(&config);
-        let [a, b, c, ..] = self.digest(&setup.config, containers.clone().into(), None);
+        let [a, b, c, ..] = self.digest(&config, containers.clone().into(), None);
         let mut revision = Revision {
             containers: format!("{a:02x}{b:02x}{c:02x}"),
             fingerprint: Fingerprint::default(),
-            kubelet: group.kubernetes.version,
-            containerd: setup.containerd_version.requested.version,
-            controller_labels: if cluster.is_kops { setup.controller_labels.clone() } else { BTreeMap::new() },
+            kubelet,
+            containerd,
+            controller_labels: if is_kops { controller_labels.clone() } else { BTreeMap::new() },
         };
         config.revision = Some(revision.clone());
-        let parts = &setup.user_parts.parts;
-        let launch = launch.lifelong_settings(group, &setup.controller_labels);
-        let live = json!({"config": config, "controllerLabels": setup.controller_labels});
+        let live = json!({"config": config, "controllerLabels": controller_labels});
         let secret_parts = (!parts.is_empty()).then(|| json!(parts));
         revision.fingerprint = Fingerprint {
             live: self.digest(&config, live, holders_of_secrets(&config)),
             drain: self.digest(&config, aspects::of_drain(&config, containers).into(), None),
             replace: self.digest(&config, aspects::of_replacement(&config, &launch, parts).into(), secret_parts),
         };
-        setup.config.revision = Some(revision);
+        revision
     }
 
     /// The same whatever the order of the maps' keys.
-    fn digest(&self, config: &Config, value: Value, secrets: Option<Value>) -> [u8; 6] {
+    fn digest(&mut self, config: &Config, value: Value, secrets: Option<Value>) -> [u8; 6] {
         let stretched = secrets.map(|secrets| self.stretch(&config.cluster, secrets));
         let mut all = json!([config.cluster, config.group, value, stretched]);
         all.sort_all_objects();
@@ -56,9 +75,9 @@ impl Fingerprinter {
         [a, b, c, d, e, f]
     }
 
-    fn stretch(&self, salt: &str, mut secrets: Value) -> [u8; 32] {
+    fn stretch(&mut self, salt: &str, mut secrets: Value) -> [u8; 32] {
         secrets.sort_all_objects();
-        *self.stretched.borrow_mut().entry(secrets.to_string()).or_insert_with_key(|text| {
+        *self.stretched.entry(secrets.to_string()).or_insert_with_key(|text| {
             let mut bytes = [0; 32];
             pbkdf2::derive(
                 pbkdf2::PBKDF2_HMAC_SHA256,

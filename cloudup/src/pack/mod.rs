@@ -63,14 +63,6 @@ pub struct Spill {
     pub url: HttpUrl,
 }
 
-/// A copy of all that goes into a group's user data, so that another thread can compress it. That is nearly half of a
-/// render's work.
-pub struct Contents {
-    config: Config,
-    parts: Vec<Part>,
-    form: Form,
-}
-
 pub enum Compressed {
     /// The user data with its Config in it, whatever the cloud's limit.
     Inline { gzipped_config: Vec<u8>, bytes: Vec<u8>, form: Form },
@@ -78,20 +70,15 @@ pub enum Compressed {
     TooLarge(String),
 }
 
-impl Contents {
-    pub fn new(setup: &Setup, form: Form) -> Self {
-        Self { config: setup.config.clone(), parts: setup.user_parts.parts.clone(), form }
+/// The part of packing that needs no report, so that another thread can do it.
+pub fn compress(config: &Config, parts: &[Part], form: Form) -> anyhow::Result<Compressed> {
+    let json = serde_json::to_vec(config)?;
+    if let Err(error) = check_size(&json) {
+        return Ok(Compressed::TooLarge(error.to_string()));
     }
-
-    pub fn compress(self) -> anyhow::Result<Compressed> {
-        let json = serde_json::to_vec(&self.config)?;
-        if let Err(error) = check_size(&json) {
-            return Ok(Compressed::TooLarge(error.to_string()));
-        }
-        let gzipped_config = gzip(&json)?;
-        let bytes = wrap(&self.config, &self.parts, &BASE64_STANDARD.encode(&gzipped_config), self.form)?;
-        Ok(Compressed::Inline { gzipped_config, bytes, form: self.form })
-    }
+    let gzipped_config = gzip(&json)?;
+    let bytes = wrap(config, parts, &BASE64_STANDARD.encode(&gzipped_config), form)?;
+    Ok(Compressed::Inline { gzipped_config, bytes, form })
 }
 
 /// `None` if it is too large, which the report then says.

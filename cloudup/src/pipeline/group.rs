@@ -1,25 +1,21 @@
 //! Takes each group from its documents to its user data. No group's result depends on another's settings.
 
+use super::sealing::{self, Sealed, Unsealed};
 use super::{GroupBuild, Options, RESERVED_NAMES, SCHEMA, Target, launch, layers};
-use crate::fingerprint::Fingerprinter;
+use crate::fingerprint::Surroundings;
 use crate::lock::{Lock, Usage};
 use crate::model::scaling::Scaling;
 use crate::model::{self, Cluster, Group, Launch, Machine, Manager, RollingUpdate, kubernetes};
 use crate::node::assets::LocalFiles;
 use crate::node::{self, Context, Setup};
-use crate::pack::{self, Compressed, Contents, Form};
+use crate::pack::{self, Form};
 use crate::report::suggest::one_of;
 use crate::report::{At, Code, Diagnostic, Report};
 use crate::source::Sources;
 use crate::spec::{Documents, Level, Spec};
 use nodeup_model::config::Os;
-use std::sync::mpsc;
-use std::thread;
 
-/// Few, since each group in the queue holds a copy of its Config.
-const QUEUED_GROUPS: usize = 8;
-
-/// A group that lacks only its user data.
+/// A group that lacks only its fingerprint and its user data.
 struct Draft<'a> {
     documents: &'a Documents,
     group: Group,
@@ -36,7 +32,6 @@ struct Builder<'a> {
     lock: &'a Lock,
     options: &'a Options,
     local_files: LocalFiles,
-    fingerprinter: Fingerprinter,
 }
 
 /// Leaves out a group whose user data is too large.
@@ -48,15 +43,7 @@ pub fn build_all(
     options: &Options,
     report: &Report,
 ) -> anyhow::Result<(Vec<GroupBuild>, Usage)> {
-    let builder = Builder {
-        sources,
-        spec,
-        cluster,
-        lock,
-        options,
-        local_files: LocalFiles::default(),
-        fingerprinter: Fingerprinter::default(),
-    };
+    let builder = Builder { sources, spec, cluster, lock, options, local_files: LocalFiles::default() };
     let mut usage = Usage::default();
     if spec.groups.is_empty() {
         let help = "add the groups' file: `kops get instancegroups -o yaml` prints it";
@@ -75,26 +62,11 @@ pub fn build_all(
     let chosen = spec.groups.iter().zip(managers).filter(|(documents, _)| is_chosen(documents, &options.groups));
     let drafts = chosen.map(|(documents, manager)| builder.draft(documents, manager, has_karpenter, report));
     let mut groups = Vec::new();
-    for (draft, compressed) in compress_in_background(drafts)? {
+    for (draft, sealed) in sealing::seal_all(drafts, |draft| draft.unsealed(cluster))? {
         usage.add_group(&draft.setup.needs.pins, &draft.group.machine, &cluster.cloud.value);
-        groups.extend(builder.finish(draft, compressed, report)?);
+        groups.extend(builder.finish(draft, sealed, report)?);
     }
     Ok((groups, usage))
-}
-
-/// Another thread compresses each group while this one reads the next.
-fn compress_in_background<'a>(
-    drafts: impl Iterator<Item = Draft<'a>>,
-) -> anyhow::Result<impl Iterator<Item = (Draft<'a>, Compressed)>> {
-    let (queue, queued) = mpsc::sync_channel(QUEUED_GROUPS);
-    let compress_all = || queued.into_iter().map(Contents::compress).collect::<anyhow::Result<Vec<_>>>();
-    let compressor = thread::Builder::new().spawn(compress_all)?;
-    // The queue closes early only after an error, which the thread returns.
-    let drafts: Vec<_> =
-        drafts.take_while(|draft| queue.send(Contents::new(&draft.setup, draft.form)).is_ok()).collect();
-    drop(queue);
-    let compressed = compressor.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-    Ok(drafts.into_iter().zip(compressed))
 }
 
 /// The names of the groups that are not among `chosen`. Reports a chosen one that the spec lacks.
@@ -118,6 +90,17 @@ pub fn left_out(spec: &Spec, chosen: &[String], report: &Report) -> Vec<String> 
 
 fn is_chosen(documents: &Documents, chosen: &[String]) -> bool {
     chosen.is_empty() || chosen.contains(&documents.name)
+}
+
+impl Draft<'_> {
+    fn unsealed(&self, cluster: &Cluster) -> Unsealed {
+        Unsealed {
+            config: self.setup.config.clone(),
+            parts: self.setup.user_parts.parts.clone(),
+            surroundings: Surroundings::of(cluster, &self.group, &self.launch, &self.setup),
+            form: self.form,
+        }
+    }
 }
 
 impl Builder<'_> {
@@ -147,12 +130,13 @@ impl Builder<'_> {
     }
 
     /// `None` if the user data is too large.
-    fn finish(&self, draft: Draft, compressed: Compressed, report: &Report) -> anyhow::Result<Option<GroupBuild>> {
-        let Draft { documents, group, setup, launch, is_launched, .. } = draft;
+    fn finish(&self, draft: Draft, sealed: Sealed, report: &Report) -> anyhow::Result<Option<GroupBuild>> {
+        let Draft { documents, group, mut setup, launch, is_launched, .. } = draft;
+        setup.config.revision = Some(sealed.revision);
         let is_for_kops = is_launched && self.options.target == Target::Kops;
         // A part that came back from kops is compared with what kops would get now.
         let packs_for_kops = is_for_kops || (setup.user_parts.ours.is_some() && !is_launched);
-        let user_data = pack::pack(self.cluster, &group, &setup, compressed, packs_for_kops, report)?;
+        let user_data = pack::pack(self.cluster, &group, &setup, sealed.compressed, packs_for_kops, report)?;
         let kops_group =
             is_for_kops.then(|| layers(self.sources, Some(&self.spec.cluster), Some(documents)).kops_group()).flatten();
         Ok(user_data.map(|user_data| GroupBuild { group, setup, launch, user_data, kops_group, is_launched }))
@@ -193,7 +177,7 @@ impl Builder<'_> {
             kubernetes: kubernetes::of_group(layers, &cluster.kubernetes, report),
             rolling_update: RollingUpdate::read(layers, report),
         };
-        let mut setup = node::build(&Context {
+        let setup = node::build(&Context {
             cluster,
             group: &group,
             machine: &group.machine,
@@ -212,7 +196,6 @@ impl Builder<'_> {
         let launched_by = Some(self.options.target).filter(|target| is_launched && *target != Target::Kops);
         launch::note_unused(&group, &launch, self.options.target, is_launched, report);
         launch::judge(cluster, &group, launched_by, launch_report, report);
-        self.fingerprinter.sign(cluster, &group, &launch, &mut setup);
         (group, setup, launch)
     }
 

@@ -4,6 +4,7 @@ mod boot;
 mod group;
 mod kops;
 mod launch;
+mod sealing;
 
 pub use crate::spec::Provenance;
 pub use launch::Launching;
