@@ -8,11 +8,10 @@ use crate::fetch::{self, Client, Staging};
 use crate::host::{Root, command, services};
 use crate::log;
 use crate::state::{State, StateFolder};
-use nodeup_model::config::{Asset, AssetName, File, NodePath, UnitName};
+use nodeup_model::config::{Asset, AssetName, File, NodePath, UnitName, paths};
 use nodeup_model::plan::Plan;
 
-/// Where containerd looks for the pod network's config, unless its own settings have one of `NETWORK_KEYS`.
-const NETWORK_FOLDER: &str = "/etc/cni/net.d";
+/// With one of these, containerd takes the pod network's config from elsewhere than `paths::CNI_CONFIGS`.
 const NETWORK_KEYS: [&str; 2] = ["conf_dir", "conf_template"];
 
 /// The Plan without its late assets, or `None` if nothing can wait. The kubelet is left disabled too, or a reboot could
@@ -32,10 +31,11 @@ pub fn early_part_of(root: &Root, plan: &Plan) -> Option<Plan> {
 fn may_need_no_add_on(root: &Root, plan: &Plan) -> bool {
     let sets_network_up = |file: &File| {
         let has_key = |key: &&str| String::from_utf8_lossy(&file.content.0).contains(key);
-        file.path.is_within(NETWORK_FOLDER)
+        file.path.is_within(paths::CNI_CONFIGS)
             || (file.path.is_within("/etc/containerd") && NETWORK_KEYS.iter().any(has_key))
     };
-    let on_host = root.follow(&NodePath::fixed(NETWORK_FOLDER)).ok().and_then(|folder| folder.read_dir().ok()?.next());
+    let on_host =
+        root.follow(&NodePath::fixed(paths::CNI_CONFIGS)).ok().and_then(|folder| folder.read_dir().ok()?.next());
     on_host.is_some() || plan.files.iter().any(sets_network_up)
 }
 

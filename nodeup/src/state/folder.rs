@@ -64,17 +64,20 @@ impl StateFolder {
         self.place.join(if waited_for_service { "last-service-error" } else { "last-error" })
     }
 
+    fn lock_file(&self) -> PathBuf {
+        self.place.join("lock")
+    }
+
     /// Whether a run is under way, in this process or another.
     pub fn is_locked(&self) -> bool {
-        File::open(self.place.join("lock"))
-            .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+        File::open(self.lock_file()).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }
 
     /// Waits for any other run to end, and mends what it left. The lock lasts as long as the file that is returned.
     pub fn lock(&self, deadline: Deadline) -> anyhow::Result<File> {
         let open = || {
             files::make_private_folder(&self.place)?;
-            File::create(self.place.join("lock"))
+            File::create(self.lock_file())
         };
         let file = open().with_context(|| {
             format!("cannot write to {}; run as {}, or use --root", self.place.display(), os::SUPERUSER)

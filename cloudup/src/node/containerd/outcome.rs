@@ -10,7 +10,7 @@ use crate::node::assets::ContainerdVersion;
 use crate::report::{Code, Diagnostic, Severity};
 use containerd_toml::Code::{ReplacedTable, TomlSyntax, UnusedLogin};
 use containerd_toml::Release;
-use nodeup_model::config::NodePath;
+use nodeup_model::config::{NodePath, paths};
 use std::collections::BTreeSet;
 
 /// `sun_path` holds 108 bytes, and containerd adds `.ttrpc`.
@@ -58,7 +58,7 @@ impl Outcome<'_> {
 
     pub fn reading(&self, release: Release) -> Reading {
         let default =
-            if self.context.is_windows() { r"C:\Program Files\containerd\cni\conf" } else { "/etc/cni/net.d" };
+            if self.context.is_windows() { r"C:\Program Files\containerd\cni\conf" } else { paths::CNI_CONFIGS };
         let mut hosts_folders = hosts_folders(self.context, self.finished);
         // From 2.2 it is the default, but only the CRI's own way of pulling can use that list.
         let pulls_locally = self.finished.flag(&images_path(&["use_local_image_pull"])) == Some(true);

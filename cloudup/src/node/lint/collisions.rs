@@ -19,7 +19,7 @@ const NOT_STORAGE: [&str; 3] = ["/proc", "/sys", "/dev"];
 
 /// The programs make these as they start, and cannot where a file stands.
 const WORKING_FOLDERS: [&str; 6] = [
-    "/etc/cni/net.d",
+    paths::CNI_CONFIGS,
     "/etc/kubernetes/manifests",
     "/run/containerd",
     "/var/lib/containerd",

@@ -10,6 +10,8 @@ pub const SYSCTLS: &str = "/etc/sysctl.d/99-zz-nodeup.conf";
 pub const KUBELET_BOOT_ID: &str = "/var/lib/nodeup/kubelet-boot-id";
 /// It does not move with the kubelet's `--root-dir`.
 pub const DEVICE_PLUGIN_SOCKET: &str = "/var/lib/kubelet/device-plugins/kubelet.sock";
+/// containerd's default `conf_dir`, which holds the pod network's config.
+pub const CNI_CONFIGS: &str = "/etc/cni/net.d";
 pub const INSTANCE_STORE: &str = "/mnt/instance-store";
 /// With an instance store, what the root disk has at the kubelet's folder. It fills that folder again after a wipe.
 pub const KUBELET_ON_ROOT_DISK: &str = "/run/nodeup/kubelet-on-root-disk";
