@@ -4,9 +4,9 @@ use super::changes::Changes;
 use super::executor::Executor;
 use super::first_boot::Shortcuts;
 use super::late_assets::LateAssets;
-use super::services::Starter;
+use super::services::{Launched, Starter};
 use super::system::SystemSetup;
-use super::{Outcome, pods};
+use super::{Outcome, join_thread, pods};
 use nodeup_model::config::NodePath;
 
 pub struct Activation<'a> {
@@ -25,29 +25,57 @@ pub struct Activated {
 
 impl Activation<'_> {
     pub fn run(self, mut starter: Starter) -> anyhow::Result<Activated> {
-        let Self { changes, setup, shortcuts, late } = self;
-        let Executor { root, folder, lifecycle, is_warm, .. } = *starter.executor;
+        let Self { setup, .. } = self;
+        let Executor { lifecycle, is_warm, .. } = *starter.executor;
         let deadline = starter.deadline;
-        if !shortcuts.sets_up_while_downloading {
-            setup.run(folder, starter.state, deadline)?;
-        }
-        if starter.executor.history().current.is_none() {
-            pods::check_runc(root, changes.plan, deadline)?;
-        }
         if is_warm {
+            self.prepare_host(&mut starter)?;
             starter.start_for_warm_pool()?;
             return Ok(Activated { late_paths: Vec::new(), not_installed: setup.names_after_join() });
         }
 
-        let joined = starter.start_until_joined(shortcuts.order(root, folder, changes));
-        // A kubelet that has not joined in time goes on trying, so it needs them too.
-        let installed = late.map_or(Ok(Vec::new()), |late| late.install(starter.state, deadline));
-        let late_paths = joined.and(installed)?;
+        let (launched, late_paths) = match &self.late {
+            Some(late) => self.launch_while_fetching(late, &mut starter)?,
+            None => (self.launch(&mut starter)?, Vec::new()),
+        };
+        starter.wait_until_joined(launched)?;
         let not_installed = starter.start_the_rest(|| {
             lifecycle.inspect(|lifecycle| lifecycle.complete_hook());
             setup.install_after_join(deadline)
         })?;
         Ok(Activated { late_paths, not_installed })
+    }
+
+    /// Also returns the paths of what it installed.
+    fn launch_while_fetching(
+        &self,
+        late: &LateAssets,
+        starter: &mut Starter,
+    ) -> anyhow::Result<(Launched, Vec<NodePath>)> {
+        let (launched, fetched) = std::thread::scope(|scope| {
+            let download = scope.spawn(|| late.fetch());
+            (self.launch(starter), join_thread(download))
+        });
+        // Even after a failed launch, since systemd goes on trying the units.
+        let installed = late.install(fetched, starter.state, starter.deadline);
+        Ok((launched?, installed?))
+    }
+
+    fn launch(&self, starter: &mut Starter) -> anyhow::Result<Launched> {
+        let Executor { root, folder, .. } = *starter.executor;
+        self.prepare_host(starter)?;
+        starter.launch_kubelet(self.shortcuts.order(root, folder, self.changes))
+    }
+
+    fn prepare_host(&self, starter: &mut Starter) -> anyhow::Result<()> {
+        let Executor { root, folder, .. } = *starter.executor;
+        if !self.shortcuts.sets_up_while_downloading {
+            self.setup.run(folder, starter.state, starter.deadline)?;
+        }
+        if starter.executor.history().current.is_none() {
+            pods::check_runc(root, self.changes.plan, starter.deadline)?;
+        }
+        Ok(())
     }
 }
 

@@ -56,9 +56,15 @@ impl<'a> Changes<'a> {
         Ok(changes)
     }
 
-    /// For a run that has just written all of `plan` but some links and assets. It trusts `before`, and reads no program.
+    /// For a run that has just written all of `plan` but some files, links and assets. It trusts `before`, and reads no
+    /// program.
     pub fn completing(root: &'a Root, plan: &'a Plan, before: &'a State) -> anyhow::Result<Self> {
         let mut changes = Self { wanted: before.owned.clone(), ..Self::none(root, plan, before) };
+        for file in &plan.files {
+            if !before.owned.contains_key(&root.real_path(&file.path)?) {
+                changes.want(&file.path, Owned::file(plan, file), NewContent::Bytes(&file.content.0, file.mode))?;
+            }
+        }
         for (path, target) in &plan.links {
             if !before.owned.contains_key(&root.real_path(path)?) {
                 changes.want(path, Owned::link(target), NewContent::Link(target))?;

@@ -44,6 +44,13 @@ pub struct Order {
     pub pulls_early: bool,
 }
 
+/// A kubelet that runs, and may be yet to join.
+pub struct Launched {
+    /// `None` if it had no need to restart.
+    restarted_at: Option<SystemTime>,
+    restarted_daemons: Vec<UnitName>,
+}
+
 /// Works through `state.pending`, and saves the state after each step.
 pub struct Starter<'a, 'e> {
     pub executor: &'a mut Executor<'e>,
@@ -53,10 +60,10 @@ pub struct Starter<'a, 'e> {
 }
 
 impl<'a> Starter<'a, '_> {
-    /// Starts the units up to the kubelet, and then the helpers that pods need. `start_the_rest` must follow.
-    pub fn start_until_joined(&mut self, order: Order) -> anyhow::Result<()> {
-        let restarted_daemons: Vec<_> =
-            [Stage::Containerd, Stage::Kubelet].into_iter().flat_map(|stage| self.pending_in(stage)).collect();
+    /// Starts the units up to the kubelet. `wait_until_joined` must follow.
+    pub fn launch_kubelet(&mut self, order: Order) -> anyhow::Result<Launched> {
+        let daemons = [Stage::Containerd, Stage::Kubelet];
+        let restarted_daemons = daemons.into_iter().flat_map(|stage| self.pending_in(stage)).cloned().collect();
         if !order.reloads_last {
             self.reload()?;
         }
@@ -71,10 +78,18 @@ impl<'a> Starter<'a, '_> {
         if self.state.pending.restarts.contains(&UnitName::kubelet()) {
             join::provide_serving_certificate(self.executor.root);
         }
-        self.start_stage(Stage::Kubelet)?;
+        let restarted_at = self.restart_if_pending(&UnitName::kubelet())?;
+        Ok(Launched { restarted_at, restarted_daemons })
+    }
+
+    /// Then starts the helpers that pods need. `start_the_rest` must follow.
+    pub fn wait_until_joined(&mut self, launched: Launched) -> anyhow::Result<()> {
+        for unit in self.units_in(Stage::Kubelet) {
+            self.wait_until_healthy(Stage::Kubelet, unit, launched.restarted_at)?;
+        }
         // No pod should wait for a package mirror, which the time server may have to.
         self.start_in_background(|unit| unit.is_helper() && *unit != UnitName::time_server())?;
-        for unit in restarted_daemons {
+        for unit in &launched.restarted_daemons {
             self.warn_of_foreign_drop_ins(unit);
         }
         Ok(())
@@ -124,32 +139,40 @@ impl<'a> Starter<'a, '_> {
 
     fn start_stage(&mut self, stage: Stage) -> anyhow::Result<()> {
         for unit in self.units_in(stage) {
-            if !self.state.pending.restarts.contains(unit) {
-                health::wait(self.executor.root, &self.plan.probes, stage, unit, None, self.deadline)?;
-                continue;
-            }
-            if let Err(error) = timed(&format!("started {unit}"), || self.restart(stage, unit)) {
-                self.warn_of_foreign_drop_ins(unit);
-                return Err(error);
-            }
-            self.state.pending.restarts.remove(unit);
-            self.save_state()?;
+            let restarted_at = self.restart_if_pending(unit)?;
+            self.wait_until_healthy(stage, unit, restarted_at)?;
         }
         Ok(())
     }
 
-    fn restart(&mut self, stage: Stage, unit: &UnitName) -> anyhow::Result<()> {
+    /// Returns when it did so. The restart stays pending until the unit is healthy.
+    fn restart_if_pending(&mut self, unit: &UnitName) -> anyhow::Result<Option<SystemTime>> {
+        if !self.state.pending.restarts.contains(unit) {
+            return Ok(None);
+        }
         let restarted_at = SystemTime::now();
         log::info(format!("starting {unit}"));
-        match services::restart(unit, self.deadline) {
+        let restarted = match services::restart(unit, self.deadline) {
             // Before version 246, systemd remembers a unit as missing if another unit has named it.
-            Err(_) if self.state.pending.reload => {
-                self.reload()?;
-                services::restart(unit, self.deadline)?;
-            }
-            restarted => restarted?,
-        }
-        health::wait(self.executor.root, &self.plan.probes, stage, unit, Some(restarted_at), self.deadline)
+            Err(_) if self.state.pending.reload => self.reload().and_then(|()| services::restart(unit, self.deadline)),
+            restarted => restarted,
+        };
+        restarted.inspect_err(|_| self.warn_of_foreign_drop_ins(unit))?;
+        Ok(Some(restarted_at))
+    }
+
+    fn wait_until_healthy(
+        &mut self,
+        stage: Stage,
+        unit: &UnitName,
+        restarted_at: Option<SystemTime>,
+    ) -> anyhow::Result<()> {
+        let health = health::wait(self.executor.root, &self.plan.probes, stage, unit, restarted_at, self.deadline);
+        let Some(restarted_at) = restarted_at else { return health };
+        health.inspect_err(|_| self.warn_of_foreign_drop_ins(unit))?;
+        log::done(&format!("started {unit}"), restarted_at.elapsed().unwrap_or_default());
+        self.state.pending.restarts.remove(unit);
+        self.save_state()
     }
 
     /// Starts the chosen units of the last stage, and waits for none.
