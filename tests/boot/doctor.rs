@@ -33,8 +33,7 @@ fn the_doctor_names_each_cause_on_a_real_node() -> Result<()> {
     let registry = Registry::start(&lab, RegistryOptions::default())?;
     registry.push("pause", "lab", ContainerImage::Pause)?;
     let mirrors = json!({"mirrored.invalid": {"fallback": false, "mirrors": [{"url": registry.url()}]}});
-    // With no pod network in its Config, the node fetches its CNI plugins after the join.
-    testbed.add_cluster_layer(&json!({"fileAssets": null}))?;
+
     let rendered = testbed.render(&json!({"containerd": {"sandboxImage": SANDBOX, "registries": mirrors}}))?;
     let (token_id, secret) = cluster.bootstrap_token().split_once('.').unwrap_or_default();
     cluster.kubectl(&["delete", "--namespace=kube-system", "secret", &format!("bootstrap-token-{token_id}")])?;
@@ -63,23 +62,25 @@ fn the_doctor_names_each_cause_on_a_real_node() -> Result<()> {
     guest.reboot()?;
     testbed.files.mount("runc", &lab.runc().path);
     testbed.files.mount("cni.tgz", "/nonexistent");
+    list.check("a node that cannot get its CNI plugins is left without a kubelet, and without a pod network", || {
+        let has_failed = || Ok(guest.console().contains("nodeup: error: cannot fetch cni").then_some(()));
+        poll("the failure", BOOT_TIMEOUT, has_failed)?;
+        ensure_eq(guest.sh("systemctl show -P MainPID kubelet; ! systemctl is-enabled kubelet")?, "0\ndisabled")?;
+        guest.sh(&format!("test ! -e {CONFLIST}"))?;
+        let names_cause = || Ok(Some(guest.exec(DOCTOR)?.stdout).filter(|said| said.contains("404 Not Found")));
+        let said = poll("the doctor to name the download", SETTLING, names_cause)?;
+        ensure!(!said.contains("kubelet-not-running"), "{said}");
+        Ok(())
+    });
+    // As a power cut leaves programs that were not yet synced.
+    guest.sh("cd /usr/local/bin; for program in kubelet containerd; do install /dev/null $program; done")?;
+    testbed.files.mount("cni.tgz", &lab.cni().path);
     list.check("a refused token is reported on the serial console while the first boot still waits", || {
         poll("the verdict", BOOT_TIMEOUT, || Ok(guest.console().contains("[token-refused]").then_some(())))?;
         ensure!(!guest.console().contains(secret), "the console shows the token");
         finds(&guest, &["token-refused"], token_id)
     });
     cluster.restore_bootstrap()?;
-    list.check("a node that has joined, and cannot get its CNI plugins, is left without a kubelet", || {
-        let has_failed = || Ok(guest.console().contains("nodeup: error: cannot fetch cni").then_some(()));
-        poll("the failure", BOOT_TIMEOUT, has_failed)?;
-        ensure_eq(guest.sh("systemctl show -P MainPID kubelet; ! systemctl is-enabled kubelet")?, "0\ndisabled")?;
-        let names_cause = || Ok(Some(guest.exec(DOCTOR)?.stdout).filter(|said| said.contains("404 Not Found")));
-        let said = poll("the doctor to name the download", SETTLING, names_cause)?;
-        ensure!(!said.contains("kubelet-not-running"), "{said}");
-        Ok(())
-    });
-    testbed.files.mount("cni.tgz", &lab.cni().path);
-    guest.write_file(CONFLIST, CNI_CONFLIST.as_bytes())?;
     cluster.wait_node_ready(NAME, BOOT_TIMEOUT)?;
     list.check("the console does not blame the kubelet that nodeup stopped", || {
         ensure!(!guest.console().contains("[kubelet-not-running]"), "{}", guest.console());

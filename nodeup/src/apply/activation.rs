@@ -53,7 +53,7 @@ impl Activation<'_> {
         starter: &mut Starter,
     ) -> anyhow::Result<(Launched, Vec<NodePath>)> {
         let (launched, fetched) = std::thread::scope(|scope| {
-            let download = scope.spawn(|| late.fetch());
+            let download = scope.spawn(|| late.fetch(self.changes));
             (self.launch(starter), join_thread(download))
         });
         // Even after a failed launch, since systemd goes on trying the units.

@@ -4,7 +4,7 @@ use super::activation::Activation;
 use super::changes::Changes;
 use super::first_boot::{self, Shortcuts};
 use super::kernel::KernelSetup;
-use super::late_assets::LateAssets;
+use super::late_assets::{self, LateAssets};
 use super::pods::{self, PodCheck};
 use super::services::{self, Starter};
 use super::system::{self, SystemSetup};
@@ -103,7 +103,12 @@ impl<'a> Executor<'a> {
 
         // 2. Fetch and verify every program. Except on a first boot, nothing has changed if this fails.
         let staging_folder = folder.staging()?;
-        let staging = Staging { folder: staging_folder.path(), os: plan.os, hashes_members: !shortcuts.hashes_last };
+        let staging = Staging {
+            folder: staging_folder.path(),
+            os: plan.os,
+            hashes_members: !shortcuts.hashes_last,
+            syncs: early_part.is_none(),
+        };
         self.fetch(goal, &mut changes, &setup, staging, shortcuts, deadline)?;
         if let Some(take_over) = self.take_over.take() {
             take_over.run(self, plan, deadline)?;
@@ -137,6 +142,10 @@ impl<'a> Executor<'a> {
             let hashed = first_boot::hash_pending_files(root, folder, &mut state);
             activated?.amend(&mut outcome);
             hashed?;
+            if self.history.current.is_none() {
+                // An earlier run may have been killed before it had synced them.
+                late_assets::sync_programs(root, &changes)?;
+            }
             if self.is_warm {
                 return Ok(outcome);
             }

@@ -1,11 +1,11 @@
-//! The archives that the join does not need. A small machine's first boot fetches them while containerd and the kubelet
-//! start, since that leaves a CPU idle.
+//! What the join does not need: some archives, and that the other programs have reached the disk. A small machine's
+//! first boot sees to these while containerd and the kubelet start, since that leaves a CPU idle.
 
 use super::changes::Changes;
 use super::commit;
 use crate::deadline::Deadline;
 use crate::fetch::{self, Client, Staged, Staging};
-use crate::host::{Root, command, services};
+use crate::host::{Root, command, files, os, services};
 use crate::log;
 use crate::state::{State, StateFolder};
 use nodeup_model::config::{Asset, AssetName, File, NodePath, UnitName, paths};
@@ -45,6 +45,12 @@ fn is_late(asset: &Asset) -> bool {
     matches!(asset.name, AssetName::Cni | AssetName::Crictl | AssetName::Nerdctl)
 }
 
+/// Until this, a power cut may damage the programs. The retry unit would then find them wrong, and fetch them again.
+pub fn sync_programs(root: &Root, installed: &Changes) -> anyhow::Result<()> {
+    let mut programs = installed.wanted.iter().filter(|(_, owned)| owned.asset.is_some());
+    programs.try_for_each(|(path, _)| files::sync(&root.locate(path)?))
+}
+
 /// What `early_part_of` leaves out of `plan`.
 pub struct LateAssets<'a> {
     pub root: &'a Root,
@@ -60,9 +66,12 @@ pub struct Fetched {
 }
 
 impl LateAssets<'_> {
-    pub fn fetch(&self) -> anyhow::Result<Fetched> {
+    /// Needs a thread of its own. `early` is what has been written.
+    pub fn fetch(&self, early: &Changes) -> anyhow::Result<Fetched> {
+        os::thread::keep_to_one_cpu();
+        sync_programs(self.root, early)?;
         let folder = self.folder.staging()?;
-        let staging = Staging { folder: folder.path(), os: self.plan.os, hashes_members: false };
+        let staging = Staging { folder: folder.path(), os: self.plan.os, hashes_members: false, syncs: true };
         let assets: Vec<_> = self.plan.assets.iter().filter(|asset| is_late(asset)).collect();
         Ok(Fetched { staged: fetch::stage_all(self.client, &assets, staging)?, _folder: folder })
     }

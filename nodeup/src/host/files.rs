@@ -133,7 +133,7 @@ impl Drop for Batch {
     }
 }
 
-fn sync(path: &Path) -> anyhow::Result<()> {
+pub fn sync(path: &Path) -> anyhow::Result<()> {
     disk::sync(path).with_context(|| format!("cannot sync {}", path.display()))
 }
 

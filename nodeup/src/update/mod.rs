@@ -73,7 +73,8 @@ fn program(request: &Request, folder: &Path, deadline: Deadline) -> anyhow::Resu
     let Some(asset) = request.nodeup.as_ref().filter(|asset| asset.sha256 != own_sha256) else { return Ok(own) };
     let signer = request.aws.as_ref().map(|aws| Session::new(aws, true, deadline)).transpose()?;
     let client = Client::signing(request.proxy.as_ref(), signer, deadline);
-    let staged = fetch::stage_all(&client, &[asset], Staging { folder, os: Os::Linux, hashes_members: false })?;
+    let staged =
+        fetch::stage_all(&client, &[asset], Staging { folder, os: Os::Linux, hashes_members: false, syncs: true })?;
     staged.into_iter().flat_map(|staged| staged.files).map(|file| file.staged_at).next().context("no nodeup came")
 }
 

@@ -1,6 +1,7 @@
 //! Decides whether ranges would help, by how much of its time the reader waits for its one connection.
 
 use crate::fetch::http::{FileVersion, Response};
+use crate::host::os::thread::time_awake;
 use nodeup_model::config::HttpUrl;
 use std::time::{Duration, Instant};
 
@@ -33,6 +34,8 @@ pub struct Throughput {
     sample: Duration,
     sample_began: Instant,
     sample_first_byte: u64,
+    /// `time_awake` as the sample began.
+    awake: Duration,
     waited: Duration,
 }
 
@@ -53,6 +56,7 @@ impl Throughput {
             sample: FIRST_SAMPLE,
             sample_began: Instant::now(),
             sample_first_byte: position,
+            awake: time_awake(),
             waited: Duration::ZERO,
         })
     }
@@ -64,8 +68,10 @@ impl Throughput {
         if elapsed < self.sample {
             return None;
         }
-        let is_starved = self.waited > elapsed * STARVED_PERCENT / 100;
+        let awake = time_awake();
+        let is_starved = is_starved(elapsed, self.waited, awake.saturating_sub(self.awake));
         let rate = (position - self.sample_first_byte) as f64 / elapsed.as_secs_f64();
+        self.awake = awake;
         self.waited = Duration::ZERO;
         self.sample = LONGEST_SAMPLE.min(self.sample * 9 / 8);
         self.sample_began = Instant::now();
@@ -85,6 +91,12 @@ impl Throughput {
     }
 }
 
+/// A read also takes long on a machine that is short of CPU, where more connections would only add work. So time that the
+/// reader was awake is not held against the link.
+fn is_starved(elapsed: Duration, in_reads: Duration, awake: Duration) -> bool {
+    in_reads.min(elapsed.saturating_sub(awake)) > elapsed * STARVED_PERCENT / 100
+}
+
 /// Large enough that a worker spends most of its time on bytes, not on waiting for answers. `rate` is bytes a second.
 fn piece_bytes(size: u64, position: u64, rate: f64, latency: Duration) -> Option<u64> {
     let bytes_in = |time: Duration| (rate * time.as_secs_f64()) as u64;
@@ -96,6 +108,19 @@ fn piece_bytes(size: u64, position: u64, rate: f64, latency: Duration) -> Option
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_a_reader_that_sleeps_in_its_reads_is_starved() {
+        for (case, in_reads, awake, starved) in [
+            ("a slow link", 80, 20, true),
+            ("a slow link, where the time awake is unknown", 80, 0, true),
+            ("a busy CPU", 80, 95, false),
+            ("a slow disk", 10, 20, false),
+        ] {
+            let [elapsed, in_reads, awake] = [100, in_reads, awake].map(Duration::from_millis);
+            assert_eq!(is_starved(elapsed, in_reads, awake), starved, "{case}");
+        }
+    }
 
     #[test]
     fn a_file_is_split_only_where_that_gains_time() {

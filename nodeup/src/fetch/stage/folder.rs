@@ -1,5 +1,6 @@
 //! The folder for one attempt at one asset. Its files are synced in the background, and a failure removes them.
 
+use super::Staging;
 use crate::fetch::disk::unwritable;
 use nodeup_model::config::Mode;
 use std::fs::File;
@@ -24,8 +25,9 @@ pub struct NewFile<'a> {
 }
 
 impl AssetFolder<'_> {
-    /// Runs `work` in a new folder under `parent`. On success the folder is kept, and its files are synced.
-    pub fn with<T>(parent: &Path, work: impl FnOnce(&AssetFolder) -> anyhow::Result<T>) -> anyhow::Result<T> {
+    /// Runs `work` in a new folder within the staging folder. On success it is kept.
+    pub fn with<T>(staging: Staging, work: impl FnOnce(&AssetFolder) -> anyhow::Result<T>) -> anyhow::Result<T> {
+        let Staging { folder: parent, syncs, .. } = staging;
         #[cfg_attr(not(unix), allow(unused_mut))]
         let mut builder = tempfile::Builder::new();
         // Private, because it holds programs whose checksums are not verified yet.
@@ -33,9 +35,9 @@ impl AssetFolder<'_> {
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
         let folder = builder.tempdir_in(parent).map_err(unwritable(parent))?;
         let (to_sync, queue) = mpsc::sync_channel::<File>(UNSYNCED_FILES);
+        let sync = move |file: File| if syncs { file.sync_all() } else { Ok(()) };
         // Not joined after a failure, when the files no longer matter.
-        let syncer =
-            std::thread::Builder::new().spawn(move || queue.into_iter().try_for_each(|file| file.sync_all()))?;
+        let syncer = std::thread::Builder::new().spawn(move || queue.into_iter().try_for_each(sync))?;
         let value = work(&AssetFolder { path: folder.path(), to_sync })?;
         syncer.join().unwrap_or_else(|_| Err(io::Error::other("a sync crashed"))).map_err(unwritable(parent))?;
         let _ = folder.keep();

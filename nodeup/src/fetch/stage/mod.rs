@@ -23,6 +23,8 @@ pub struct Staging<'a> {
     /// Whether each file of an archive is hashed as it is unpacked. If not, it gets `Sha256::PENDING`. The archive's
     /// own checksum is always verified, and the files' checksums serve only to find drift later.
     pub hashes_members: bool,
+    /// If not, the caller must sync the files before it relies on them after a power cut.
+    pub syncs: bool,
 }
 
 /// An asset that is downloaded and verified, and not yet installed.
@@ -39,7 +41,7 @@ pub struct StagedFile {
     pub staged_at: PathBuf,
 }
 
-/// Each staged file's content and mode are on the disk when this returns. The first failure abandons `client`.
+/// The first failure abandons `client`.
 pub fn stage_all(client: &Client, assets: &[&Asset], staging: Staging) -> anyhow::Result<Vec<Staged>> {
     if assets.is_empty() {
         return Ok(Vec::new());
@@ -84,7 +86,7 @@ fn stage(client: &Client, asset: &Asset, staging: Staging, progress: &Progress) 
         progress: &|done, total| progress.update(asset.name, done, total),
     };
     let files = client.fetch(&target, |download| {
-        AssetFolder::with(staging.folder, |folder| match asset.name.install(staging.os) {
+        AssetFolder::with(staging, |folder| match asset.name.install(staging.os) {
             Install::Program(path) => program(download, &target, path, folder).map(|file| vec![file]),
             Install::Archive { from, into } => archive(download, &target, from, &into, folder, staging.hashes_members),
         })

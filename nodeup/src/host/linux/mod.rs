@@ -3,6 +3,7 @@ mod facts;
 mod memory;
 pub mod services;
 mod system_log;
+pub mod thread;
 
 pub use facts::{machine_id, measure_machine};
 pub use memory::{is_reserved, pages_in};

@@ -7,6 +7,7 @@ mod pipe;
 mod registration;
 pub mod services;
 mod supervisor;
+pub mod thread;
 
 pub use facts::{is_superuser, machine_id, measure_machine};
 pub use log_file::SystemLog;

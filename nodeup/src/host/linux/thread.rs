@@ -1,0 +1,40 @@
+//! The calling thread and the CPUs.
+
+use std::time::Duration;
+
+/// How long it has run, or waited for a CPU. Zero if the kernel does not say.
+pub fn time_awake() -> Duration {
+    let statistics = std::fs::read_to_string("/proc/thread-self/schedstat").unwrap_or_default();
+    Duration::from_nanos(statistics.split(' ').take(2).flat_map(str::parse::<u64>).sum())
+}
+
+/// Leaves the other CPUs to more urgent work. Threads that it starts are bound too. A nice value would not do, since
+/// that counts only within one unit's cgroup.
+pub fn keep_to_one_cpu() {
+    #[cfg(target_os = "linux")]
+    {
+        use rustix::thread::{CpuSet, sched_getcpu, sched_setaffinity};
+        let mut only = CpuSet::new();
+        only.set(sched_getcpu());
+        // A failure costs only time.
+        let _ = sched_setaffinity(None, &only);
+    }
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use super::*;
+    use std::thread;
+
+    #[test]
+    fn only_the_bound_thread_and_those_that_it_starts_lose_cpus() {
+        let cpus = || rustix::thread::sched_getaffinity(None).unwrap().count();
+        let before = cpus();
+        let bound = thread::spawn(move || {
+            keep_to_one_cpu();
+            thread::spawn(cpus).join().unwrap()
+        });
+        assert_eq!(bound.join().unwrap(), 1);
+        assert_eq!(cpus(), before);
+    }
+}
