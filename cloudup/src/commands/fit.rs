@@ -7,6 +7,7 @@ use crate::pipeline::{self, GroupBuild, Options};
 use crate::report::{Severity, suggest};
 use anyhow::{anyhow, bail, ensure};
 use nodeup_model::facts::HostFacts;
+use pod_rules::ApiServer;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -31,13 +32,7 @@ pub fn run(arguments: &Arguments, output: Output) -> anyhow::Result<ExitCode> {
     let facts = arguments.facts.iter().filter(|argument| argument.rsplit('=').next() == Some("-")).count();
     ensure!(paths + facts <= 1, "standard input can be read only once: give `-` once, and put the rest in files");
 
-    let compiled = pipeline::compile(&arguments.spec.paths, Options::default())?;
-    let build = require_valid(&compiled, Severity::Warning, output)?;
-    ensure!(!build.groups.is_empty(), "there is no group to run anything on: give -f the InstanceGroups too");
-    let server = fit::api_server(build);
-    let measured = read_facts(&arguments.facts, &Vec::from_iter(build.groups.iter().map(GroupBuild::name)))?;
-    let mut fleet = Fleet::default();
-    build.groups.iter().for_each(|built| fleet.add(built, measured.get(built.name()), &server));
+    let (mut fleet, server) = read_cluster(arguments, output)?;
     let input = Input::read(&arguments.workloads, server)?;
     fleet.start_daemon_sets(&input);
     let chosen = input.choose(&arguments.show)?;
@@ -68,6 +63,18 @@ pub fn run(arguments: &Arguments, output: Output) -> anyhow::Result<ExitCode> {
     let total = plural(chosen.len(), "workload");
     log(&format!("{total}: {} invalid, {} with no group to run on\n", tally.invalid, tally.unschedulable));
     Ok(ExitCode::from(EXIT_CHECK_FAILED))
+}
+
+/// The groups' Configs are freed here, before the workloads need the memory.
+fn read_cluster(arguments: &Arguments, output: Output) -> anyhow::Result<(Fleet, ApiServer)> {
+    let compiled = pipeline::compile(&arguments.spec.paths, Options::default())?;
+    let build = require_valid(&compiled, Severity::Warning, output)?;
+    ensure!(!build.groups.is_empty(), "there is no group to run anything on: give -f the InstanceGroups too");
+    let server = fit::api_server(build);
+    let measured = read_facts(&arguments.facts, &Vec::from_iter(build.groups.iter().map(GroupBuild::name)))?;
+    let mut fleet = Fleet::default();
+    build.groups.iter().for_each(|built| fleet.add(built, measured.get(built.name()), &server));
+    Ok((fleet, server))
 }
 
 fn read_facts<'a>(arguments: &[String], groups: &[&'a str]) -> anyhow::Result<BTreeMap<&'a str, HostFacts>> {

@@ -13,9 +13,15 @@ use std::collections::{BTreeMap, BTreeSet};
 pub struct Fleet {
     pub pools: Vec<Pool>,
     /// The distinct kubelets. Machines that share one give a pod the same limits.
-    pub kubelets: Vec<Kubelet>,
+    pub kubelets: Vec<DistinctKubelet>,
     /// The DaemonSets that a later one of the same name replaces, by their index in the input.
     pub replaced: BTreeSet<usize>,
+}
+
+pub struct DistinctKubelet {
+    pub kubelet: Kubelet,
+    /// Whether more than one machine has it.
+    pub is_shared: bool,
 }
 
 /// An instance group.
@@ -44,14 +50,21 @@ impl Fleet {
             let machine_type = profile.machine_type.clone();
             let mut node = node(profile, server.features.version);
             static_pods.iter().for_each(|pod| node.run(pod, &format!("the static pod {}", pod.name)));
-            let kubelet = self.kubelets.iter().position(|known| *known == node.kubelet).unwrap_or_else(|| {
-                self.kubelets.push(node.kubelet.clone());
-                self.kubelets.len() - 1
-            });
+            let kubelet = self.add_kubelet(&node.kubelet);
             let before_daemons = node.clone();
             machines.push(Machine { machine_type, kubelet, before_daemons, node, daemons: BTreeSet::new() });
         }
         self.pools.push(Pool { name: built.name().into(), machines });
+    }
+
+    /// Returns its index.
+    fn add_kubelet(&mut self, kubelet: &Kubelet) -> usize {
+        if let Some(index) = self.kubelets.iter().position(|known| known.kubelet == *kubelet) {
+            self.kubelets[index].is_shared = true;
+            return index;
+        }
+        self.kubelets.push(DistinctKubelet { kubelet: kubelet.clone(), is_shared: false });
+        self.kubelets.len() - 1
     }
 
     /// By priority, and then in the order of the input. One that does not fit a node takes no room there.

@@ -14,6 +14,9 @@ use crate::pipeline::Build;
 use pod_rules::api::{Effect, Operator, RuntimeClass, Toleration};
 use pod_rules::{ApiServer, Features};
 
+/// More would need more memory, and then only wait for whoever reads the output.
+const MAX_THREADS: usize = 4;
+
 /// The cluster's, with the RuntimeClasses that `render` writes for its groups.
 pub fn api_server(build: &Build) -> ApiServer {
     let features = Features::new(build.cluster.minor(), |gate| build.cluster.feature_gates.get(gate).copied());
@@ -35,4 +38,9 @@ fn runtime_class(offered: &node::RuntimeClass) -> RuntimeClass {
         class.scheduling.tolerations.push(toleration);
     }
     class
+}
+
+fn thread_pool() -> Result<rayon::ThreadPool, rayon::ThreadPoolBuildError> {
+    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
+    rayon::ThreadPoolBuilder::new().num_threads(threads).build()
 }

@@ -7,6 +7,8 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 pub const MAX_DEPTH: usize = 64;
+/// Up to here, a search of a map's keys is faster than hashing them.
+const FEW_KEYS: usize = 16;
 
 /// The text of any plain scalar that has this tag. No other can begin with `!`.
 pub const BINARY: &str = "!!binary";
@@ -226,10 +228,16 @@ impl<'a, 'f> Reader<'a, 'f> {
     }
 
     fn map(&mut self, depth: usize) -> Outcome<Kind> {
-        let mut entries: Vec<Entry> = Vec::new();
+        let mut children = self.children(depth)?.into_iter();
+        let keys = children.len() / 2;
+        let mut entries: Vec<Entry> = Vec::with_capacity(keys);
         let mut merged = Vec::new();
         let mut seen = HashMap::new();
-        let mut children = self.children(depth)?.into_iter();
+        // The index of the entry that has this key, or that it is about to get.
+        let mut place_of = |key: &str, entries: &[Entry]| match keys {
+            ..=FEW_KEYS => entries.iter().position(|entry| entry.key == key).unwrap_or(entries.len()),
+            _ => *seen.entry(key.to_owned()).or_insert(entries.len()),
+        };
         while let (Some(key), Some(value)) = (children.next(), children.next()) {
             let key_span = key.span;
             match key.kind {
@@ -239,7 +247,7 @@ impl<'a, 'f> Reader<'a, 'f> {
                 Kind::Scalar(Scalar { text, plain: true }) if text.contains(INVISIBLE) => {
                     self.error(key_span, Code::YamlKey, "this key holds an invisible character", RETYPE)
                 }
-                Kind::Scalar(Scalar { text: key, .. }) => match *seen.entry(key.clone()).or_insert(entries.len()) {
+                Kind::Scalar(Scalar { text: key, .. }) => match place_of(&key, &entries) {
                     place if place == entries.len() => entries.push(Entry { key, key_span, value }),
                     place => {
                         let help = "keep one of the two, or put `---` before a new document";
@@ -261,7 +269,11 @@ impl<'a, 'f> Reader<'a, 'f> {
                 }
             }
         }
-        entries.extend(merged.into_iter().filter(|entry: &Entry| seen.insert(entry.key.clone(), 0).is_none()));
+        for entry in merged {
+            if place_of(&entry.key, &entries) == entries.len() {
+                entries.push(entry);
+            }
+        }
         Ok(Kind::Map(entries))
     }
 

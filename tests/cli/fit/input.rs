@@ -162,3 +162,33 @@ fn a_flood_of_unclosed_objects_spoils_no_later_one() {
         (501, &json!("last"), &json!(true))
     );
 }
+
+#[test]
+fn a_maps_own_key_beats_a_merged_one_and_a_repeated_key_is_named_in_a_map_of_any_size() {
+    for size in [1, 40] {
+        let others = String::from_iter((0..size).map(|number| format!("k{number}: v, ")));
+        let selecting = |name: &str, keys: &str| {
+            let name = format!("{name}, labels: &other {{kubernetes.io/os: windows}}");
+            let annotations = format!("annotations: {{{others}{keys}}}");
+            let reads =
+                "env: [{name: A, valueFrom: {fieldRef: {fieldPath: \"metadata.annotations['kubernetes.io/os']\"}}}]";
+            pod(&format!("{name}, {annotations}"), &format!("containers: [{{name: a, image: a, {reads}}}]"))
+        };
+        let workloads = selecting("merged", "<<: *other")
+            + &selecting("own", "<<: *other, kubernetes.io/os: linux")
+            + &selecting("twice", "kubernetes.io/os: a, kubernetes.io/os: b");
+        let answer = fit(&project(""), &workloads).exits(0).json();
+        assert_eq!(column(&answer["workloads"], "/groups/0/containers/0/env/A"), json!(["windows", "linux", "b"]));
+        let warnings = column(&answer["workloads"], "/warnings/0/message").to_string();
+        assert!(warnings.starts_with("[null,null,") && warnings.contains("given twice"), "{warnings}");
+    }
+}
+
+#[test]
+fn aliases_count_against_one_limit_for_the_file_in_the_order_of_its_documents() {
+    let copies = vec!["*long"; 400].join(", ");
+    let spec = format!("containers: [{{name: a, image: a, args: [&long {}, {copies}]}}]", "x".repeat(64 << 10));
+    let workloads = ["a", "b", "c"].map(|name| pod(name, &spec)).concat() + &pod("plain", &asking(""));
+    let answer = fit(&project(""), &workloads).exits(3).json();
+    assert_eq!(column(&answer["workloads"], "/valid"), json!([true, true, false, true]));
+}

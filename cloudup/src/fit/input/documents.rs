@@ -16,15 +16,34 @@ pub struct Document<'a> {
     pub found: Vec<Diagnostic>,
 }
 
-/// Parses each document of a file whose text passes the test `wanted`.
-pub fn parse(file: u32, text: &str, wanted: impl Fn(&str) -> bool) -> impl Iterator<Item = Document<'_>> {
-    let mut alias_bytes = 0;
-    let parts = json_stream(text).unwrap_or_else(|| yaml_stream(text));
-    parts.into_iter().filter(move |part| wanted(&text[part.clone()])).map(move |part| {
+/// A document that is yet to be parsed.
+pub struct Part<'a> {
+    pub file: u32,
+    file_text: &'a str,
+    range: Range<usize>,
+}
+
+pub fn split(file: u32, file_text: &str) -> impl Iterator<Item = Part<'_>> {
+    let ranges = json_stream(file_text).unwrap_or_else(|| yaml_stream(file_text));
+    ranges.into_iter().map(move |range| Part { file, file_text, range })
+}
+
+impl<'a> Part<'a> {
+    pub fn text(&self) -> &'a str {
+        &self.file_text[self.range.clone()]
+    }
+
+    /// An alias needs an anchor in its own document.
+    pub fn may_have_alias(&self) -> bool {
+        self.text().contains('&') && self.text().contains('*')
+    }
+
+    /// `alias_bytes` counts what aliases have copied in the file so far, which is limited.
+    pub fn parse(&self, alias_bytes: &mut usize) -> Document<'a> {
         let mut found = Vec::new();
-        let roots = yaml::parse_manifest(file, text, part.clone(), &mut alias_bytes, &mut found);
-        Document { text: &text[part], roots, found }
-    })
+        let roots = yaml::parse_manifest(self.file, self.file_text, self.range.clone(), alias_bytes, &mut found);
+        Document { text: self.text(), roots, found }
+    }
 }
 
 impl Document<'_> {

@@ -12,7 +12,7 @@ pub struct Entry {
     pub span: Span,
     pub problems: Vec<Problem>,
     /// `None` if one of the problems is an error.
-    pub pod: Option<Pod>,
+    pub pod: Option<Box<Pod>>,
     /// Whether Helm makes it only for `helm test`.
     pub is_helm_test: bool,
 }

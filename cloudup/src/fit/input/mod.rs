@@ -13,11 +13,15 @@ use crate::report::{Code, Severity};
 use crate::source::{self, Node, Sources, Span};
 use anyhow::Context;
 use custom::CustomKind;
-use documents::Document;
+use documents::{Document, Part};
 use objects::{Category, Object};
 use pod_rules::ApiServer;
+use rayon::prelude::*;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+
+/// How many documents are read side by side, before their results are put in order.
+const DOCUMENTS_AT_ONCE: usize = 256;
 
 #[derive(Default)]
 pub struct Input {
@@ -44,11 +48,12 @@ impl Input {
             });
             sources.add(name, PathBuf::new(), &text);
         }
-        let documents = |wanted: fn(&str) -> bool| {
-            (0..).zip(&sources.files).flat_map(move |(index, file)| documents::parse(index, &file.text, wanted))
-        };
+        let parts: Vec<_> =
+            (0..).zip(&sources.files).flat_map(|(index, file)| documents::split(index, &file.text)).collect();
         // RuntimeClasses are read first, because one may come after the pods that name it.
-        for document in documents(|text| text.contains(objects::RUNTIME_CLASS)) {
+        let mut alias_bytes = BTreeMap::new();
+        for part in parts.iter().filter(|part| part.text().contains(objects::RUNTIME_CLASS)) {
+            let document = part.parse(alias_bytes.entry(part.file).or_default());
             let objects = document.roots.iter().flat_map(objects::in_document);
             for object in objects.filter(|object| matches!(object.category, Category::RuntimeClass)) {
                 if let Some(class) = manifest::runtime_class(object.node, &server, &mut Vec::new()) {
@@ -56,8 +61,35 @@ impl Input {
                 }
             }
         }
-        documents(|_| true).for_each(|document| input.add_document(document, &server));
+        input.add_parts(&parts, &server)?;
         Ok(Self { sources, ..input })
+    }
+
+    fn add_parts(&mut self, parts: &[Part], server: &ApiServer) -> anyhow::Result<()> {
+        let pool = super::thread_pool()?;
+        let read = |part: &Part, alias_bytes: &mut usize| {
+            let mut found = Self::default();
+            found.add_document(part.parse(alias_bytes), server);
+            found
+        };
+        // Aliases are read in order, so that the same document always meets their limit.
+        let read_ahead = |part| (!Part::may_have_alias(part)).then(|| read(part, &mut 0));
+        let mut alias_bytes = BTreeMap::new();
+        for round in parts.chunks(DOCUMENTS_AT_ONCE) {
+            let ahead: Vec<_> = pool.install(|| round.par_iter().map(read_ahead).collect());
+            for (part, found) in round.iter().zip(ahead) {
+                self.append(found.unwrap_or_else(|| read(part, alias_bytes.entry(part.file).or_default())));
+            }
+        }
+        Ok(())
+    }
+
+    fn append(&mut self, later: Self) {
+        self.entries.extend(later.entries);
+        self.warnings.extend(later.warnings);
+        for (kind, count) in later.passed_over {
+            *self.passed_over.entry(kind).or_default() += count;
+        }
     }
 
     fn add_document(&mut self, document: Document, server: &ApiServer) {
@@ -85,7 +117,7 @@ impl Input {
         let is_workload = matches!(category, Category::Workload(_));
         let mut pod = None;
         match category {
-            Category::Workload(kind) => pod = manifest::workload(kind, node, server, &mut problems),
+            Category::Workload(kind) => pod = manifest::workload(kind, node, server, &mut problems).map(Box::new),
             Category::RuntimeClass => {
                 manifest::runtime_class(node, server, &mut problems);
             }

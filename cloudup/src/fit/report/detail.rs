@@ -21,7 +21,7 @@ pub fn write(fleet: &Fleet, answer: &Answer, out: &mut Vec<u8>) -> Result<()> {
                 Some(machine_type) => format!("{} ({machine_type})", group.name),
                 None => group.name.into(),
             };
-            let limits = fleet.kubelets[on.machine.kubelet].limits(pod);
+            let limits = fleet.kubelets[on.machine.kubelet].kubelet.limits(pod);
             match alike.iter_mut().find(|(known, _)| *known == limits) {
                 Some((_, names)) => names.push(name),
                 None => alike.push((limits, vec![name])),

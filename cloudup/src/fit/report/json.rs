@@ -2,19 +2,21 @@
 
 use super::Tally;
 use crate::fit::answer::{Answer, GroupReason, OnGroup, OnMachine};
+use crate::fit::fleet::DistinctKubelet;
 use crate::fit::{Fleet, Input};
 use crate::manifest::Problem;
-use pod_rules::{Caveat, Pod, Qos};
+use pod_rules::{Caveat, ContainerLimits, Pod, Qos, Values};
 use rayon::prelude::*;
 use serde::{Serialize, Serializer};
 use serde_json::value::{RawValue, to_raw_value};
 use std::collections::BTreeMap;
 use std::fmt::Display;
+use std::io::{BufWriter, Write};
 
-/// More threads would only wait for whoever reads the output.
-const MAX_THREADS: usize = 4;
 /// How many batches are serialized while as many are printed. This bounds the memory in use.
-const BATCHES_AT_ONCE: usize = 16;
+const BATCHES_AT_ONCE: usize = 8;
+/// A batch's usual size, so that its buffer seldom has to grow.
+const BATCH_BYTES: usize = 512 << 10;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -52,17 +54,31 @@ struct Placement<'a> {
     pods_per_node: u64,
     limited_by: Option<&'a str>,
     notes: Vec<AsText<Caveat<'a>>>,
-    containers: &'a RawValue,
-    volumes: &'a RawValue,
+    containers: &'a Repeated<Vec<ContainerLimits<'a>>>,
+    volumes: &'a Repeated<BTreeMap<&'a str, Values<'a>>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     machine_types: Vec<Placement<'a>>,
 }
 
-/// A pod's limits under one kubelet. They are serialized once, for all the groups whose kubelets are alike.
+/// A pod's limits under one kubelet.
 struct SharedLimits<'a> {
-    containers: Box<RawValue>,
-    volumes: Box<RawValue>,
+    containers: Repeated<Vec<ContainerLimits<'a>>>,
+    volumes: Repeated<BTreeMap<&'a str, Values<'a>>>,
     caveat: Option<Caveat<'a>>,
+}
+
+/// A value that is serialized ahead if the output has it more than once.
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Repeated<T> {
+    Once(T),
+    Often(Box<RawValue>),
+}
+
+impl<T: Serialize> Repeated<T> {
+    fn new(value: T, is_repeated: bool) -> serde_json::Result<Self> {
+        Ok(if is_repeated { Self::Often(to_raw_value(&value)?) } else { Self::Once(value) })
+    }
 }
 
 struct AsText<T>(T);
@@ -80,11 +96,10 @@ pub fn write(
     batches: &[&[usize]],
     mut print: impl FnMut(&[u8]) -> anyhow::Result<()>,
 ) -> anyhow::Result<Tally> {
-    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build()?;
+    let pool = crate::fit::thread_pool()?;
     let first = batches.first().and_then(|batch| batch.first());
     let serialize = |batch: &&[usize]| -> serde_json::Result<(Vec<u8>, Tally)> {
-        let mut text = Vec::new();
+        let mut text = Vec::with_capacity(BATCH_BYTES);
         let mut tally = Tally::default();
         for index in *batch {
             let answer = Answer::new(fleet, *index, &input.entries[*index]);
@@ -126,7 +141,7 @@ pub fn write(
 
 fn write_workload(fleet: &Fleet, input: &Input, answer: &Answer, out: &mut Vec<u8>) -> serde_json::Result<()> {
     let entry = answer.entry;
-    let pod = entry.pod.as_ref();
+    let pod = entry.pod.as_deref();
     let limits = pod.map(|pod| limits_by_kubelet(fleet, pod)).transpose()?.unwrap_or_default();
     let (errors, warnings): (Vec<_>, Vec<_>) = entry.problems.iter().partition(|problem| problem.is_error());
     let (file, line) = input.place(entry.span);
@@ -145,7 +160,10 @@ fn write_workload(fleet: &Fleet, input: &Input, answer: &Answer, out: &mut Vec<u
         requests: pod.map(|pod| pod.requests.0.iter().map(|(name, amount)| (&**name, amount.to_string())).collect()),
         groups: answer.groups.iter().map(|group| Placement::on_group(group, &limits)).collect(),
     };
-    serde_json::to_writer(out, &workload)
+    // Its many short writes are inlined, and a Vec's are not.
+    let mut buffered = BufWriter::new(out);
+    serde_json::to_writer(&mut buffered, &workload)?;
+    buffered.flush().map_err(serde_json::Error::io)
 }
 
 fn locate<'a>(input: &'a Input, problem: &'a Problem) -> LocatedProblem<'a> {
@@ -155,15 +173,15 @@ fn locate<'a>(input: &'a Input, problem: &'a Problem) -> LocatedProblem<'a> {
 
 /// In the order of the fleet's kubelets.
 fn limits_by_kubelet<'a>(fleet: &'a Fleet, pod: &'a Pod) -> serde_json::Result<Vec<SharedLimits<'a>>> {
-    let all = fleet.kubelets.iter().map(|kubelet| kubelet.limits(pod));
-    all.map(|limits| {
+    let under = |DistinctKubelet { kubelet, is_shared }: &'a DistinctKubelet| {
+        let limits = kubelet.limits(pod);
         Ok(SharedLimits {
-            containers: to_raw_value(&limits.containers)?,
-            volumes: to_raw_value(&limits.volumes)?,
+            containers: Repeated::new(limits.containers, *is_shared)?,
+            volumes: Repeated::new(limits.volumes, *is_shared)?,
             caveat: limits.caveat,
         })
-    })
-    .collect()
+    };
+    fleet.kubelets.iter().map(under).collect()
 }
 
 impl<'a> Placement<'a> {
