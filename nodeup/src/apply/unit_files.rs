@@ -59,6 +59,7 @@ mod tests {
             ("kubelet.service.d/00-nodeup-kops.conf", None, false),
             ("hook.service", Some(Stage::Last), false),
             ("hook.service", Some(Stage::BeforeKubelet), true),
+            ("nodeup-site.service", Some(Stage::BeforeKubelet), true),
             ("kubelet.service.d/10-site.conf", None, true),
             ("site.service", None, true),
             ("site.target", Some(Stage::BeforeKubelet), true),

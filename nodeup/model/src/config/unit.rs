@@ -3,6 +3,24 @@ use super::text::{Invalid, checked_string, made_of};
 use serde::{Deserialize, Serialize};
 use std::str::FromStr;
 
+/// nodeup's own units are `nodeup-JOB`, with these jobs. Each volume also has a `format-` one.
+const HELPERS: [&str; 14] = [
+    "ebs-names",
+    "firewall",
+    "hosts",
+    "hugepages",
+    "images",
+    "instance-store",
+    "interfaces",
+    "logrotate",
+    "masquerade",
+    "networkd",
+    "nodeadm-marker",
+    "ntp",
+    "nvidia",
+    "nvidia-cdi",
+];
+
 checked_string! {
     /// A systemd unit's name, with its suffix.
     UnitName
@@ -38,9 +56,10 @@ impl UnitName {
         Self::fixed("multi-user.target")
     }
 
-    /// Whether it is a helper of nodeup's, and so no hook.
+    /// Whether it is a helper of nodeup's, and so no hook. A hook's name may begin with `nodeup-` too.
     pub fn is_helper(&self) -> bool {
-        self.0.starts_with("nodeup-")
+        let job = self.0.strip_prefix("nodeup-").and_then(|rest| rest.rsplit_once('.')).map(|(job, _)| job);
+        job.is_some_and(|job| HELPERS.contains(&job) || job.starts_with("format-"))
     }
 
     /// A template such as `a@.service` cannot be started itself.
