@@ -229,15 +229,16 @@ impl<'a, 'f> Reader<'a, 'f> {
 
     fn map(&mut self, depth: usize) -> Outcome<Kind> {
         let mut children = self.children(depth)?.into_iter();
-        let keys = children.len() / 2;
-        let mut entries: Vec<Entry> = Vec::with_capacity(keys);
+        let mut entries: Vec<Entry> = Vec::with_capacity(children.len() / 2);
         let mut merged = Vec::new();
         let mut seen = HashMap::new();
-        // The index of the entry that has this key, or that it is about to get.
-        let mut place_of = |key: &str, entries: &[Entry]| match keys {
-            ..=FEW_KEYS => entries.iter().position(|entry| entry.key == key).unwrap_or(entries.len()),
-            _ => *seen.entry(key.to_owned()).or_insert(entries.len()),
-        };
+        // The index of the entry that has this key, or that it is about to get. Only the later keys are hashed.
+        let mut place_of =
+            |key: &str, entries: &[Entry]| match entries.iter().take(FEW_KEYS).position(|entry| entry.key == key) {
+                Some(place) => place,
+                None if entries.len() < FEW_KEYS => entries.len(),
+                None => *seen.entry(key.to_owned()).or_insert(entries.len()),
+            };
         while let (Some(key), Some(value)) = (children.next(), children.next()) {
             let key_span = key.span;
             match key.kind {

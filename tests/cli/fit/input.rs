@@ -166,19 +166,16 @@ fn a_flood_of_unclosed_objects_spoils_no_later_one() {
 #[test]
 fn a_maps_own_key_beats_a_merged_one_and_a_repeated_key_is_named_in_a_map_of_any_size() {
     for size in [1, 40] {
-        let others = String::from_iter((0..size).map(|number| format!("k{number}: v, ")));
-        let selecting = |name: &str, keys: &str| {
-            let name = format!("{name}, labels: &other {{kubernetes.io/os: windows}}");
-            let annotations = format!("annotations: {{{others}{keys}}}");
-            let reads =
-                "env: [{name: A, valueFrom: {fieldRef: {fieldPath: \"metadata.annotations['kubernetes.io/os']\"}}}]";
-            pod(&format!("{name}, {annotations}"), &format!("containers: [{{name: a, image: a, {reads}}}]"))
+        let others = String::from_iter((0..size).map(|number| format!("example.com/k{number}: 0, ")));
+        let requesting = |name: &str, keys: &str| {
+            let resources = format!("limits: &limits {{{others}cpu: 3}}, requests: {{{others}{keys}}}");
+            pod(name, &format!("containers: [{{name: a, image: a, resources: {{{resources}}}}}]"))
         };
-        let workloads = selecting("merged", "<<: *other")
-            + &selecting("own", "<<: *other, kubernetes.io/os: linux")
-            + &selecting("twice", "kubernetes.io/os: a, kubernetes.io/os: b");
+        let workloads = requesting("merged", "<<: [{cpu: 1}, *limits]")
+            + &requesting("own", "<<: *limits, cpu: 2")
+            + &requesting("twice", "cpu: 2, cpu: 1");
         let answer = fit(&project(""), &workloads).exits(0).json();
-        assert_eq!(column(&answer["workloads"], "/groups/0/containers/0/env/A"), json!(["windows", "linux", "b"]));
+        assert_eq!(column(&answer["workloads"], "/requests/cpu"), json!(["1", "2", "1"]));
         let warnings = column(&answer["workloads"], "/warnings/0/message").to_string();
         assert!(warnings.starts_with("[null,null,") && warnings.contains("given twice"), "{warnings}");
     }

@@ -61,13 +61,13 @@ struct Placement<'a> {
 }
 
 /// A pod's limits under one kubelet.
-struct SharedLimits<'a> {
+struct KubeletLimits<'a> {
     containers: Repeated<Vec<ContainerLimits<'a>>>,
     volumes: Repeated<BTreeMap<&'a str, Values<'a>>>,
     caveat: Option<Caveat<'a>>,
 }
 
-/// A value that is serialized ahead if the output has it more than once.
+/// A value that is serialized ahead if several machines have it.
 #[derive(Serialize)]
 #[serde(untagged)]
 enum Repeated<T> {
@@ -172,10 +172,10 @@ fn locate<'a>(input: &'a Input, problem: &'a Problem) -> LocatedProblem<'a> {
 }
 
 /// In the order of the fleet's kubelets.
-fn limits_by_kubelet<'a>(fleet: &'a Fleet, pod: &'a Pod) -> serde_json::Result<Vec<SharedLimits<'a>>> {
+fn limits_by_kubelet<'a>(fleet: &'a Fleet, pod: &'a Pod) -> serde_json::Result<Vec<KubeletLimits<'a>>> {
     let under = |DistinctKubelet { kubelet, is_shared }: &'a DistinctKubelet| {
         let limits = kubelet.limits(pod);
-        Ok(SharedLimits {
+        Ok(KubeletLimits {
             containers: Repeated::new(limits.containers, *is_shared)?,
             volumes: Repeated::new(limits.volumes, *is_shared)?,
             caveat: limits.caveat,
@@ -185,7 +185,7 @@ fn limits_by_kubelet<'a>(fleet: &'a Fleet, pod: &'a Pod) -> serde_json::Result<V
 }
 
 impl<'a> Placement<'a> {
-    fn on_group(group: &OnGroup<'a>, limits: &'a [SharedLimits]) -> Self {
+    fn on_group(group: &OnGroup<'a>, limits: &'a [KubeletLimits]) -> Self {
         let on_type = |on: &OnMachine<'a>| {
             let reasons = on.verdict.reasons.iter().map(|&reason| GroupReason { machine_type: None, reason });
             Self::on_machine(on.machine.machine_type.as_deref(), on, reasons, limits)
@@ -200,7 +200,7 @@ impl<'a> Placement<'a> {
         name: Option<&'a str>,
         OnMachine { machine, verdict }: &OnMachine<'a>,
         reasons: impl Iterator<Item = GroupReason<'a>>,
-        limits: &'a [SharedLimits],
+        limits: &'a [KubeletLimits],
     ) -> Self {
         let limits = &limits[machine.kubelet];
         let of_limits = limits.caveat.filter(|_| verdict.fits());
