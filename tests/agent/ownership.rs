@@ -117,6 +117,26 @@ fn damaged_state_is_set_aside_and_the_images_file_still_comes_back() {
 }
 
 #[test]
+fn a_program_that_a_power_cut_emptied_on_a_first_boot_is_not_taken_for_the_images() {
+    const KUBELET: &str = "/usr/local/bin/kubelet";
+    let mut host = Host::new();
+    host.put(KUBELET, b"the image's");
+    apply_bare(&mut host);
+    // The cut came after the renames, and before the state was saved.
+    let folder = host.path(STATE);
+    fs::rename(folder.join("state.json"), folder.join("intent.json")).unwrap();
+    for name in ["state.json.spare", "history.json", "history.json.spare"] {
+        fs::remove_file(folder.join(name)).unwrap();
+    }
+    host.put(KUBELET, b"");
+
+    apply_bare(&mut host);
+    host.assert_as_previewed();
+    Run::from(host.nodeup(&["reset", "--yes"])).exits(0);
+    assert_eq!(host.read(KUBELET), "the image's");
+}
+
+#[test]
 fn deleted_state_comes_back_and_a_later_releases_is_refused() {
     let mut host = Host::new();
     apply_file(&mut host, "/etc/app", "ours");

@@ -57,7 +57,10 @@ fn change_files(
     let removals = changes.removals().map(|(path, _)| path).filter(|path| !is_folder(root, path));
     let (restored, removed): (Vec<_>, Vec<_>) = removals.partition(|path| folder.has_original(path));
     let mut batch = files::Batch::default();
-    for path in changes.wanted.keys() {
+    // Programs are renamed first, so that no kill leaves a config that needs a missing one.
+    let is_program = |path: &&NodePath| matches!(changes.writes.get(path), Some(NewContent::Staged(_)));
+    let (programs, others): (Vec<_>, Vec<_>) = changes.wanted.keys().partition(is_program);
+    for path in programs.into_iter().chain(others) {
         let place = root.locate(path)?;
         match changes.writes.get(path) {
             Some(NewContent::Bytes(content, mode)) => batch.write(&place, *mode, content),

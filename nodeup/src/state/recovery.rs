@@ -75,7 +75,13 @@ impl StateFolder {
 
     fn as_far_as_done(&self, mut state: State, intended: State) -> State {
         state.owned.retain(|path, owned| intended.owned.contains_key(path) || !self.was_let_go(path, &owned.entry));
-        state.owned.extend(intended.owned.into_iter().filter(|(path, owned)| self.was_written(path, &owned.entry)));
+        let is_first_boot = state.owned.is_empty();
+        // A first boot syncs its programs late, so a power cut can leave any content in them.
+        let was_written = |(path, owned): &(NodePath, Owned)| {
+            self.was_written(path, &owned.entry)
+                || (is_first_boot && owned.asset.is_some() && self.is_not_original(path))
+        };
+        state.owned.extend(intended.owned.into_iter().filter(was_written));
         // An asset that was changing may be half in place, so the next run fetches it again.
         state.assets.retain(|name, sha256| intended.assets.get(name) == Some(sha256));
         state.pending = intended.pending;
@@ -90,13 +96,16 @@ impl StateFolder {
     }
 
     fn was_written(&self, path: &NodePath, entry: &Entry) -> bool {
-        let Ok(found) = Found::at(&self.root, path) else { return false };
-        match (entry, &found) {
-            (Entry::File { sha256: Sha256::PENDING, .. }, Found::Entry(_)) => {
-                Found::read(&self.original_of(path)).is_ok_and(|original| original != found)
-            }
-            _ => found.difference(entry).is_none(),
+        match entry {
+            Entry::File { sha256: Sha256::PENDING, .. } => self.is_not_original(path),
+            _ => Found::at(&self.root, path).is_ok_and(|found| found.difference(entry).is_none()),
         }
+    }
+
+    /// Whether there is a file, other than the one that the image had.
+    fn is_not_original(&self, path: &NodePath) -> bool {
+        let Ok(found @ Found::Entry(_)) = Found::at(&self.root, path) else { return false };
+        Found::read(&self.original_of(path)).is_ok_and(|original| original != found)
     }
 
     /// Edits are copied before the intent is saved, so any other content came after nodeup's file had gone.
