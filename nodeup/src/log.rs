@@ -3,7 +3,7 @@
 use crate::output::printable;
 use std::io::{IsTerminal, Write, stderr};
 use std::sync::{Mutex, OnceLock, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 const ERASE_LINE: &str = "\r\x1b[K";
 /// The status line must not wrap, since only its last row could then be erased.
@@ -45,15 +45,11 @@ pub fn error(message: impl AsRef<str>) {
     write(Level::Error, &format!("error: {}", message.as_ref()));
 }
 
-pub fn done(what: &str, took: Duration) {
-    info(format!("{what} ({:.2} s)", took.as_secs_f32()));
-}
-
-/// Runs `work`, and logs `what` with the time taken if it succeeds.
-pub fn timed<T>(what: &str, work: impl FnOnce() -> anyhow::Result<T>) -> anyhow::Result<T> {
+/// Runs `work`, and logs `done` with the time taken if it succeeds.
+pub fn timed<T>(done: &str, work: impl FnOnce() -> anyhow::Result<T>) -> anyhow::Result<T> {
     let start = Instant::now();
     let value = work()?;
-    done(what, start.elapsed());
+    info(format!("{done} ({:.2} s)", start.elapsed().as_secs_f32()));
     Ok(value)
 }
 

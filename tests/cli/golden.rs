@@ -1,6 +1,7 @@
 //! What the examples render to. Refresh with `UPDATE_GOLDEN=1 cargo test -p system-tests --test cli golden`.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use nodeup_model::config::UnitName;
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -29,6 +30,16 @@ fn examples_render_to_the_kept_files() {
         };
         Some(format!("tests/golden/{path} {fault}; if that is meant, run again with UPDATE_GOLDEN=1"))
     }));
+}
+
+#[test]
+fn nodeup_knows_each_unit_of_its_own_for_a_helper() {
+    let sources = ["cloudup/src", "nodeup/model/src"].map(|folder| files_in(&workspace().join(folder)));
+    let code = String::from_iter(sources.iter().flat_map(BTreeMap::values).map(|bytes| String::from_utf8_lossy(bytes)));
+    let names = code.split('"').filter(|text| text.starts_with("nodeup-") && text.contains('.'));
+    let units = Vec::from_iter(names.filter_map(|name| name.replace("{}", "x").parse::<UnitName>().ok()));
+    assert!(units.contains(&UnitName::images()), "{units:?}");
+    assert_none(units.iter().filter(|unit| !unit.is_helper()).map(|unit| format!("add {unit} to HELPERS")));
 }
 
 #[test]

@@ -4,9 +4,9 @@ use super::changes::Changes;
 use super::executor::Executor;
 use super::first_boot::Shortcuts;
 use super::late_assets::LateAssets;
-use super::services::{Launched, Starter};
+use super::services::{Meanwhile, Starter};
 use super::system::SystemSetup;
-use super::{Outcome, join_thread, pods};
+use super::{Outcome, pods};
 use nodeup_model::config::NodePath;
 
 pub struct Activation<'a> {
@@ -34,11 +34,14 @@ impl Activation<'_> {
             return Ok(Activated { late_paths: Vec::new(), not_installed: setup.names_after_join() });
         }
 
-        let (launched, late_paths) = match &self.late {
-            Some(late) => self.launch_while_fetching(late, &mut starter)?,
-            None => (self.launch(&mut starter)?, Vec::new()),
+        let late_paths = match &self.late {
+            Some(late) => std::thread::scope(|scope| {
+                let mut download = late.start(scope, self.changes, deadline)?;
+                let joined = self.join(&mut starter, &mut |state| download.install_if_fetched(state));
+                download.finish(joined, starter.state)
+            })?,
+            None => self.join(&mut starter, &mut |_| {}).map(|()| Vec::new())?,
         };
-        starter.wait_until_joined(launched)?;
         let not_installed = starter.start_the_rest(|| {
             lifecycle.inspect(|lifecycle| lifecycle.complete_hook());
             setup.install_after_join(deadline)
@@ -46,25 +49,10 @@ impl Activation<'_> {
         Ok(Activated { late_paths, not_installed })
     }
 
-    /// Also returns the paths of what it installed.
-    fn launch_while_fetching(
-        &self,
-        late: &LateAssets,
-        starter: &mut Starter,
-    ) -> anyhow::Result<(Launched, Vec<NodePath>)> {
-        let (launched, fetched) = std::thread::scope(|scope| {
-            let download = scope.spawn(|| late.fetch(self.changes));
-            (self.launch(starter), join_thread(download))
-        });
-        // Even after a failed launch, since systemd goes on trying the units.
-        let installed = late.install(fetched, starter.state, starter.deadline);
-        Ok((launched?, installed?))
-    }
-
-    fn launch(&self, starter: &mut Starter) -> anyhow::Result<Launched> {
+    fn join(&self, starter: &mut Starter, meanwhile: Meanwhile) -> anyhow::Result<()> {
         let Executor { root, folder, .. } = *starter.executor;
         self.prepare_host(starter)?;
-        starter.launch_kubelet(self.shortcuts.order(root, folder, self.changes))
+        starter.start_until_joined(self.shortcuts.order(root, folder, self.changes), meanwhile)
     }
 
     fn prepare_host(&self, starter: &mut Starter) -> anyhow::Result<()> {

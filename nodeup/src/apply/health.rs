@@ -28,6 +28,7 @@ const DIAGNOSE_AFTER: Duration = Duration::from_secs(20);
 const RECENT_LOG: Duration = Duration::from_secs(600);
 
 /// Only a kubelet that was restarted must also have its Node, so that an apply with nothing to do needs no network.
+/// `meanwhile` is called before each probe of the kubelet.
 pub fn wait(
     root: &Root,
     probes: &Probes,
@@ -35,6 +36,7 @@ pub fn wait(
     unit: &UnitName,
     restarted_at: Option<SystemTime>,
     deadline: Deadline,
+    mut meanwhile: impl FnMut(),
 ) -> anyhow::Result<()> {
     let log_since = restarted_at.unwrap_or(SystemTime::now() - RECENT_LOG);
     match stage {
@@ -43,6 +45,7 @@ pub fn wait(
             let _diagnosis = (root.os() == Os::Linux).then(|| diagnose_in_background(root.clone()));
             let mut connection = None;
             poll(unit, log_since, deadline.within(KUBELET_TIMEOUT), || {
+                meanwhile();
                 check_kubelet(probes)?;
                 if restarted_at.is_some() { check_node(root, probes, &mut connection) } else { Ok(()) }
             })

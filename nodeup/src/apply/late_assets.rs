@@ -1,15 +1,17 @@
-//! What the join does not need: some archives, and that the other programs have reached the disk. A small machine's
-//! first boot sees to these while containerd and the kubelet start, since that leaves a CPU idle.
+//! The archives that the join does not need. A small machine's first boot fetches them while containerd and the kubelet
+//! start, since that leaves a CPU idle. It syncs the other programs to disk then too.
 
 use super::changes::Changes;
-use super::commit;
+use super::{commit, join_thread};
 use crate::deadline::Deadline;
 use crate::fetch::{self, Client, Staged, Staging};
 use crate::host::{Root, command, files, os, services};
 use crate::log;
 use crate::state::{State, StateFolder};
+use anyhow::Context;
 use nodeup_model::config::{Asset, AssetName, File, NodePath, UnitName, paths};
 use nodeup_model::plan::Plan;
+use std::thread::{Scope, ScopedJoinHandle};
 use tempfile::TempDir;
 
 /// With one of these, containerd takes the pod network's config from elsewhere than `paths::CNI_CONFIGS`.
@@ -60,24 +62,74 @@ pub struct LateAssets<'a> {
 }
 
 /// Verified, and not yet installed.
-pub struct Fetched {
+struct Fetched {
     staged: Vec<Staged>,
     _folder: TempDir,
 }
 
+/// The download runs on a thread of its own. Its owner installs the result, since only one thread may write the state.
+pub struct LateDownload<'a> {
+    assets: &'a LateAssets<'a>,
+    deadline: Deadline,
+    thread: Option<ScopedJoinHandle<'a, anyhow::Result<Fetched>>>,
+    /// The paths that changed. There are none until `thread` is taken.
+    installed: anyhow::Result<Vec<NodePath>>,
+}
+
+impl LateDownload<'_> {
+    pub fn install_if_fetched(&mut self, state: &mut State) {
+        if self.thread.as_ref().is_some_and(ScopedJoinHandle::is_finished) {
+            self.wait_and_install(state);
+        }
+    }
+
+    /// Returns the paths that changed. A failure of the join or of the download ends the other, so the first is reported.
+    pub fn finish(mut self, joined: anyhow::Result<()>, state: &mut State) -> anyhow::Result<Vec<NodePath>> {
+        let has_join_failed_first = joined.is_err() && self.installed.is_ok() && self.assets.client.abandon();
+        self.wait_and_install(state);
+        if has_join_failed_first {
+            return joined.and(self.installed);
+        }
+        self.installed.and_then(|paths| joined.map(|()| paths))
+    }
+
+    fn wait_and_install(&mut self, state: &mut State) {
+        if let Some(thread) = self.thread.take() {
+            self.installed = self.assets.install(join_thread(thread), state, self.deadline);
+        }
+    }
+}
+
 impl LateAssets<'_> {
-    /// Needs a thread of its own. `early` is what has been written.
-    pub fn fetch(&self, early: &Changes) -> anyhow::Result<Fetched> {
-        os::thread::keep_to_one_cpu();
-        sync_programs(self.root, early)?;
+    /// `early` is what has been written.
+    pub fn start<'a>(
+        &'a self,
+        scope: &'a Scope<'a, '_>,
+        early: &'a Changes,
+        deadline: Deadline,
+    ) -> anyhow::Result<LateDownload<'a>> {
+        // containerd would make the folder first, and some versions make it private.
+        if self.plan.files.iter().any(|file| file.path.is_within(paths::CNI_CONFIGS)) {
+            let folder = self.root.follow(&NodePath::fixed(paths::CNI_CONFIGS))?;
+            os::disk::create_folders(&folder).with_context(|| format!("cannot make {}", folder.display()))?;
+        }
+        let thread = scope.spawn(|| {
+            os::thread::keep_to_one_cpu();
+            sync_programs(self.root, early)?;
+            self.fetch()
+        });
+        Ok(LateDownload { assets: self, deadline, thread: Some(thread), installed: Ok(Vec::new()) })
+    }
+
+    fn fetch(&self) -> anyhow::Result<Fetched> {
         let folder = self.folder.staging()?;
         let staging = Staging { folder: folder.path(), os: self.plan.os, hashes_members: false, syncs: true };
         let assets: Vec<_> = self.plan.assets.iter().filter(|asset| is_late(asset)).collect();
         Ok(Fetched { staged: fetch::stage_all(self.client, &assets, staging)?, _folder: folder })
     }
 
-    /// `state` must be the one that is on disk, and still is after a failure. Returns the paths that changed.
-    pub fn install(
+    /// `state` must be the one that is on disk, and still is after a failure.
+    fn install(
         &self,
         fetched: anyhow::Result<Fetched>,
         state: &mut State,

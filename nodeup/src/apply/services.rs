@@ -44,12 +44,8 @@ pub struct Order {
     pub pulls_early: bool,
 }
 
-/// A kubelet that runs, and may be yet to join.
-pub struct Launched {
-    /// `None` if it had no need to restart.
-    restarted_at: Option<SystemTime>,
-    restarted_daemons: Vec<UnitName>,
-}
+/// Other work for the time that a unit takes to become healthy. It must save the state if it changes it.
+pub type Meanwhile<'a> = &'a mut dyn FnMut(&mut State);
 
 /// Works through `state.pending`, and saves the state after each step.
 pub struct Starter<'a, 'e> {
@@ -60,10 +56,11 @@ pub struct Starter<'a, 'e> {
 }
 
 impl<'a> Starter<'a, '_> {
-    /// Starts the units up to the kubelet. `wait_until_joined` must follow.
-    pub fn launch_kubelet(&mut self, order: Order) -> anyhow::Result<Launched> {
-        let daemons = [Stage::Containerd, Stage::Kubelet];
-        let restarted_daemons = daemons.into_iter().flat_map(|stage| self.pending_in(stage)).cloned().collect();
+    /// Starts the units up to the kubelet, and then the helpers that pods need. `meanwhile` is called often while the
+    /// kubelet joins. `start_the_rest` must follow.
+    pub fn start_until_joined(&mut self, order: Order, meanwhile: Meanwhile) -> anyhow::Result<()> {
+        let restarted_daemons: Vec<_> =
+            [Stage::Containerd, Stage::Kubelet].into_iter().flat_map(|stage| self.pending_in(stage)).collect();
         if !order.reloads_last {
             self.reload()?;
         }
@@ -78,18 +75,10 @@ impl<'a> Starter<'a, '_> {
         if self.state.pending.restarts.contains(&UnitName::kubelet()) {
             join::provide_serving_certificate(self.executor.root);
         }
-        let restarted_at = self.restart_if_pending(&UnitName::kubelet())?;
-        Ok(Launched { restarted_at, restarted_daemons })
-    }
-
-    /// Then starts the helpers that pods need. `start_the_rest` must follow.
-    pub fn wait_until_joined(&mut self, launched: Launched) -> anyhow::Result<()> {
-        for unit in self.units_in(Stage::Kubelet) {
-            self.wait_until_healthy(Stage::Kubelet, unit, launched.restarted_at)?;
-        }
+        self.start_stage_while(Stage::Kubelet, meanwhile)?;
         // No pod should wait for a package mirror, which the time server may have to.
         self.start_in_background(|unit| unit.is_helper() && *unit != UnitName::time_server())?;
-        for unit in &launched.restarted_daemons {
+        for unit in restarted_daemons {
             self.warn_of_foreign_drop_ins(unit);
         }
         Ok(())
@@ -138,41 +127,42 @@ impl<'a> Starter<'a, '_> {
     }
 
     fn start_stage(&mut self, stage: Stage) -> anyhow::Result<()> {
+        self.start_stage_while(stage, &mut |_| {})
+    }
+
+    fn start_stage_while(&mut self, stage: Stage, meanwhile: Meanwhile) -> anyhow::Result<()> {
         for unit in self.units_in(stage) {
-            let restarted_at = self.restart_if_pending(unit)?;
-            self.wait_until_healthy(stage, unit, restarted_at)?;
+            if !self.state.pending.restarts.contains(unit) {
+                health::wait(self.executor.root, &self.plan.probes, stage, unit, None, self.deadline, || {
+                    meanwhile(self.state)
+                })?;
+                continue;
+            }
+            if let Err(error) = timed(&format!("started {unit}"), || self.restart(stage, unit, meanwhile)) {
+                self.warn_of_foreign_drop_ins(unit);
+                return Err(error);
+            }
+            self.state.pending.restarts.remove(unit);
+            self.save_state()?;
         }
         Ok(())
     }
 
-    /// Returns when it did so. The restart stays pending until the unit is healthy.
-    fn restart_if_pending(&mut self, unit: &UnitName) -> anyhow::Result<Option<SystemTime>> {
-        if !self.state.pending.restarts.contains(unit) {
-            return Ok(None);
-        }
+    fn restart(&mut self, stage: Stage, unit: &UnitName, meanwhile: Meanwhile) -> anyhow::Result<()> {
         let restarted_at = SystemTime::now();
         log::info(format!("starting {unit}"));
-        let restarted = match services::restart(unit, self.deadline) {
+        match services::restart(unit, self.deadline) {
             // Before version 246, systemd remembers a unit as missing if another unit has named it.
-            Err(_) if self.state.pending.reload => self.reload().and_then(|()| services::restart(unit, self.deadline)),
-            restarted => restarted,
-        };
-        restarted.inspect_err(|_| self.warn_of_foreign_drop_ins(unit))?;
-        Ok(Some(restarted_at))
-    }
-
-    fn wait_until_healthy(
-        &mut self,
-        stage: Stage,
-        unit: &UnitName,
-        restarted_at: Option<SystemTime>,
-    ) -> anyhow::Result<()> {
-        let health = health::wait(self.executor.root, &self.plan.probes, stage, unit, restarted_at, self.deadline);
-        let Some(restarted_at) = restarted_at else { return health };
-        health.inspect_err(|_| self.warn_of_foreign_drop_ins(unit))?;
-        log::done(&format!("started {unit}"), restarted_at.elapsed().unwrap_or_default());
-        self.state.pending.restarts.remove(unit);
-        self.save_state()
+            Err(_) if self.state.pending.reload => {
+                self.reload()?;
+                services::restart(unit, self.deadline)?;
+            }
+            restarted => restarted?,
+        }
+        let probes = &self.plan.probes;
+        health::wait(self.executor.root, probes, stage, unit, Some(restarted_at), self.deadline, || {
+            meanwhile(self.state)
+        })
     }
 
     /// Starts the chosen units of the last stage, and waits for none.

@@ -27,6 +27,14 @@ mod tests {
     use std::thread;
 
     #[test]
+    fn work_counts_as_time_awake_if_the_kernel_keeps_statistics() {
+        let before = time_awake();
+        // A switch of threads brings the statistics up to date.
+        thread::spawn(|| thread::sleep(Duration::from_millis(10))).join().unwrap();
+        assert_eq!(time_awake() > before, std::path::Path::new("/proc/thread-self/schedstat").exists());
+    }
+
+    #[test]
     fn only_the_bound_thread_and_those_that_it_starts_lose_cpus() {
         let cpus = || rustix::thread::sched_getaffinity(None).unwrap().count();
         let before = cpus();
