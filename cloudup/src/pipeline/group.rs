@@ -1,7 +1,7 @@
 //! Takes each group from its documents to its user data. No group's result depends on another's settings.
 
 use super::sealing::{self, Sealed, Unsealed};
-use super::{GroupBuild, Options, RESERVED_NAMES, SCHEMA, Target, launch, layers};
+use super::{GroupBuild, Options, RESERVED_NAMES, SCHEMA, Target, launch, launch_checks, layers};
 use crate::fingerprint::Surroundings;
 use crate::lock::{Lock, Usage};
 use crate::model::scaling::Scaling;
@@ -194,8 +194,8 @@ impl Builder<'_> {
         let launch = Launch::read(layers, cluster, &group, &setup.controller_labels, &launch_report);
         // kops has its own defaults and checks for what it launches.
         let launched_by = Some(self.options.target).filter(|target| is_launched && *target != Target::Kops);
-        launch::note_unused(&group, &launch, self.options.target, is_launched, report);
-        launch::judge(cluster, &group, launched_by, launch_report, report);
+        launch_checks::note_unused(&group, &launch, self.options.target, is_launched, report);
+        launch_checks::judge(cluster, &group, launched_by, launch_report, report);
         (group, setup, launch)
     }
 

@@ -4,6 +4,7 @@ mod boot;
 mod group;
 mod kops;
 mod launch;
+mod launch_checks;
 mod sealing;
 
 pub use crate::spec::Provenance;
@@ -155,7 +156,7 @@ fn build(sources: &Sources, spec: &Spec, options: &Options, report: &Report) -> 
         Target::UserData | Target::Karpenter | Target::Kops => boot::check(&build, !spec.groups.is_empty(), report),
         Target::LaunchTemplates => {
             boot::check(&build, !spec.groups.is_empty(), report);
-            launch::check_templates(&build, report);
+            launch_checks::check_templates(&build, report);
         }
     }
     Ok(build)
