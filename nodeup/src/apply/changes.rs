@@ -31,11 +31,8 @@ pub struct Changes<'a> {
 impl<'a> Changes<'a> {
     pub fn find(root: &'a Root, plan: &'a Plan, before: &'a State) -> anyhow::Result<Self> {
         let mut changes = Self::none(root, plan, before);
-        for file in &plan.files {
-            changes.want(&file.path, Owned::file(plan, file), NewContent::Bytes(&file.content.0, file.mode))?;
-        }
-        for (path, target) in &plan.links {
-            changes.want(path, Owned::link(target), NewContent::Link(target))?;
+        for (path, owned, content) in files_and_links(plan) {
+            changes.want(path, owned, content)?;
         }
         let digests = Digests::load(root);
         // In parallel, since every installed file may have to be hashed.
@@ -60,14 +57,9 @@ impl<'a> Changes<'a> {
     /// program.
     pub fn completing(root: &'a Root, plan: &'a Plan, before: &'a State) -> anyhow::Result<Self> {
         let mut changes = Self { wanted: before.owned.clone(), ..Self::none(root, plan, before) };
-        for file in &plan.files {
-            if !before.owned.contains_key(&root.real_path(&file.path)?) {
-                changes.want(&file.path, Owned::file(plan, file), NewContent::Bytes(&file.content.0, file.mode))?;
-            }
-        }
-        for (path, target) in &plan.links {
+        for (path, owned, content) in files_and_links(plan) {
             if !before.owned.contains_key(&root.real_path(path)?) {
-                changes.want(path, Owned::link(target), NewContent::Link(target))?;
+                changes.want(path, owned, content)?;
             }
         }
         Ok(changes)
@@ -189,6 +181,14 @@ impl<'a> Changes<'a> {
         }
         Ok(Some(files))
     }
+}
+
+fn files_and_links(plan: &Plan) -> impl Iterator<Item = (&NodePath, Owned, NewContent<'_>)> {
+    let files = plan
+        .files
+        .iter()
+        .map(|file| (&file.path, Owned::file(plan, file), NewContent::Bytes(&file.content.0, file.mode)));
+    files.chain(plan.links.iter().map(|(path, target)| (path, Owned::link(target), NewContent::Link(target))))
 }
 
 fn from_asset(name: AssetName, entry: Entry) -> Owned {

@@ -75,11 +75,11 @@ impl StateFolder {
 
     fn as_far_as_done(&self, mut state: State, intended: State) -> State {
         state.owned.retain(|path, owned| intended.owned.contains_key(path) || !self.was_let_go(path, &owned.entry));
-        let is_first_boot = state.owned.is_empty();
+        let owned_nothing = state.owned.is_empty();
         // A first boot syncs its programs late, so a power cut can leave any content in them.
         let was_written = |(path, owned): &(NodePath, Owned)| {
             self.was_written(path, &owned.entry)
-                || (is_first_boot && owned.asset.is_some() && self.is_not_original(path))
+                || (owned_nothing && owned.asset.is_some() && self.is_not_original(path))
         };
         state.owned.extend(intended.owned.into_iter().filter(was_written));
         // An asset that was changing may be half in place, so the next run fetches it again.

@@ -1,4 +1,5 @@
-//! The folder for one attempt at one asset. Its files are synced in the background, and a failure removes them.
+//! The folder for one attempt at one asset. A failure removes its files. Unless the caller will sync them later, a
+//! thread syncs them as they are written.
 
 use super::Staging;
 use crate::fetch::disk::unwritable;
@@ -15,7 +16,7 @@ const UNSYNCED_FILES: usize = 32;
 
 pub struct AssetFolder<'a> {
     path: &'a Path,
-    to_sync: SyncSender<File>,
+    to_sync: Option<SyncSender<File>>,
 }
 
 pub struct NewFile<'a> {
@@ -34,12 +35,8 @@ impl AssetFolder<'_> {
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
         let folder = builder.tempdir_in(parent).map_err(unwritable(parent))?;
-        let (to_sync, queue) = mpsc::sync_channel::<File>(UNSYNCED_FILES);
-        let sync = move |file: File| if syncs { file.sync_all() } else { Ok(()) };
-        // Not joined after a failure, when the files no longer matter.
-        let syncer = std::thread::Builder::new().spawn(move || queue.into_iter().try_for_each(sync))?;
-        let value = work(&AssetFolder { path: folder.path(), to_sync })?;
-        syncer.join().unwrap_or_else(|_| Err(io::Error::other("a sync crashed"))).map_err(unwritable(parent))?;
+        let work = |to_sync| work(&AssetFolder { path: folder.path(), to_sync });
+        let value = if syncs { with_syncer(parent, |to_sync| work(Some(to_sync)))? } else { work(None)? };
         let _ = folder.keep();
         Ok(value)
     }
@@ -62,18 +59,32 @@ impl AssetFolder<'_> {
     }
 }
 
+/// Returns once every file that `work` has sent is synced.
+fn with_syncer<T>(folder: &Path, work: impl FnOnce(SyncSender<File>) -> anyhow::Result<T>) -> anyhow::Result<T> {
+    let (to_sync, queue) = mpsc::sync_channel::<File>(UNSYNCED_FILES);
+    // Not joined after a failure, when the files no longer matter.
+    let syncer = std::thread::Builder::new().spawn(move || queue.into_iter().try_for_each(|file| file.sync_all()))?;
+    let value = work(to_sync)?;
+    syncer.join().unwrap_or_else(|_| Err(io::Error::other("a sync crashed"))).map_err(unwritable(folder))?;
+    Ok(value)
+}
+
 impl NewFile<'_> {
     pub fn record_growth(&mut self, count: usize) -> io::Result<()> {
         self.unsynced += count;
-        if self.unsynced >= SYNC_EVERY_BYTES {
+        if let Some(to_sync) = &self.folder.to_sync
+            && self.unsynced >= SYNC_EVERY_BYTES
+        {
             self.unsynced = 0;
-            let _ = self.folder.to_sync.try_send(self.file.try_clone()?);
+            let _ = to_sync.try_send(self.file.try_clone()?);
         }
         Ok(())
     }
 
     pub fn finish(self) {
-        // Sending fails only after a sync has failed, which `AssetFolder::with` reports.
-        let _ = self.folder.to_sync.send(self.file);
+        if let Some(to_sync) = &self.folder.to_sync {
+            // Sending fails only after a sync has failed, which `with_syncer` reports.
+            let _ = to_sync.send(self.file);
+        }
     }
 }
