@@ -11,6 +11,7 @@ use crate::state::{State, StateFolder};
 use anyhow::Context;
 use nodeup_model::config::{Asset, AssetName, File, NodePath, UnitName, paths};
 use nodeup_model::plan::Plan;
+use std::path::Path;
 use std::thread::{Scope, ScopedJoinHandle};
 use tempfile::TempDir;
 
@@ -50,7 +51,16 @@ fn is_late(asset: &Asset) -> bool {
 /// Until this, a power cut may damage the programs. The retry unit would then find them wrong, and fetch them again.
 pub fn sync_programs(root: &Root, installed: &Changes) -> anyhow::Result<()> {
     let mut programs = installed.wanted.iter().filter(|(_, owned)| owned.asset.is_some());
-    programs.try_for_each(|(path, _)| files::sync(&root.locate(path)?))
+    programs.try_for_each(|(path, _)| sync_or_remove(&root.locate(path)?))
+}
+
+/// Linux reports a failed write only once, and then serves the file from memory. The next attempt must not trust it.
+fn sync_or_remove(program: &Path) -> anyhow::Result<()> {
+    // A hook may have removed it.
+    if !program.is_file() {
+        return Ok(());
+    }
+    files::sync(program).or_else(|error| files::remove(program).and(Err(error)))
 }
 
 /// What `early_part_of` leaves out of `plan`.
@@ -167,6 +177,12 @@ impl LateAssets<'_> {
 mod tests {
     use super::*;
     use nodeup_model::config::Sha256;
+
+    #[test]
+    fn a_program_that_a_hook_has_removed_needs_no_sync() {
+        let folder = tempfile::tempdir().unwrap();
+        sync_or_remove(&folder.path().join("ctr")).unwrap();
+    }
 
     #[test]
     fn the_plugins_wait_only_if_the_node_cannot_be_ready_without_them() {

@@ -34,7 +34,10 @@ pub fn install(input: &Input, timeout: Option<Duration>, may_take_over: bool) ->
     if may_take_over {
         arguments.push("--take-over".into());
     }
-    let service = SERVICE.render(&json!({"program": std::env::current_exe()?, "arguments": arguments}))?;
+    let program = std::env::current_exe()?;
+    // The user data has only just downloaded it, and will not run again after a power cut.
+    files::sync(&program)?;
+    let service = SERVICE.render(&json!({"program": program, "arguments": arguments}))?;
     let mut batch = files::Batch::default();
     batch.write(&config_path(), Mode::PRIVATE, &input.bytes)?;
     batch.write(&unit_path(), Mode::PUBLIC, service.as_bytes())?;

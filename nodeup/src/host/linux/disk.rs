@@ -34,5 +34,18 @@ pub fn make_private_folder(path: &Path) -> io::Result<()> {
 
 /// A file or a folder.
 pub fn sync(path: &Path) -> io::Result<()> {
-    File::open(path)?.sync_all()
+    match File::open(path)?.sync_all() {
+        // A file system that cannot be written, such as squashfs, has no sync.
+        Err(error) if error.kind() == io::ErrorKind::InvalidInput => Ok(()),
+        synced => synced,
+    }
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    #[test]
+    fn a_file_system_without_sync_is_no_failure() {
+        super::sync("/proc/version".as_ref()).unwrap();
+        super::sync("/proc/missing".as_ref()).unwrap_err();
+    }
 }
