@@ -23,6 +23,8 @@ const CONTAINERD: &str = "/etc/containerd/config.toml";
 const DOCTOR: &str = "nodeup doctor --timeout 90s";
 /// Long enough for the kubelet to report a change, or for systemd to restart it.
 const SETTLING: Duration = Duration::from_secs(120);
+/// After this, only a sync takes a file to the disk.
+const NO_WRITEBACK: &str = "sysctl vm.dirty_writeback_centisecs=0 vm.dirty_background_ratio=80 vm.dirty_ratio=90";
 
 #[test]
 #[ignore = "needs the lab: tests/lab/provision"]
@@ -39,7 +41,7 @@ fn the_doctor_names_each_cause_on_a_real_node() -> Result<()> {
     cluster.kubectl(&["delete", "--namespace=kube-system", "secret", &format!("bootstrap-token-{token_id}")])?;
     testbed.files.mount("runc", "/nonexistent");
     let forwards = [&testbed.endpoints()[..], &[registry.endpoint()]].concat();
-    let guest = Guest::boot(&lab, GuestImage::Clean, NAME, &rendered.user_data()?, &forwards)?;
+    let mut guest = Guest::boot(&lab, GuestImage::Clean, NAME, &rendered.user_data()?, &forwards)?;
 
     let mut list = Checklist::default();
     list.check("a first apply that fails says why on the console, and systemd tries it again", || {
@@ -59,9 +61,15 @@ fn the_doctor_names_each_cause_on_a_real_node() -> Result<()> {
         poll("the retry's return", SETTLING, || Ok(["active", "activating"].contains(&&*state()?).then_some(())))
     });
     // cloud-init runs no user data after this.
-    guest.reboot()?;
-    testbed.files.mount("runc", &lab.runc().path);
+    list.check("a nodeup that was only just downloaded outlasts a power cut", || {
+        guest.sh(&format!("{NO_WRITEBACK}; cd /usr/local/bin; mv nodeup /root; sync; cp /root/nodeup ."))?;
+        ensure_contains(&guest.exec("nodeup apply --config /var/lib/nodeup/retry-config")?.stderr, "404")?;
+        guest.cut_power(&lab)?;
+        guest.sh("cmp /root/nodeup /usr/local/bin/nodeup").map(drop)
+    });
+    guest.sh(NO_WRITEBACK)?;
     testbed.files.mount("cni.tgz", "/nonexistent");
+    testbed.files.mount("runc", &lab.runc().path);
     list.check("a node that cannot get its CNI plugins is left without a kubelet, and without a pod network", || {
         let has_failed = || Ok(guest.console().contains("nodeup: error: cannot fetch cni").then_some(()));
         poll("the failure", BOOT_TIMEOUT, has_failed)?;
@@ -72,11 +80,21 @@ fn the_doctor_names_each_cause_on_a_real_node() -> Result<()> {
         ensure!(!said.contains("kubelet-not-running"), "{said}");
         Ok(())
     });
-    // As a power cut leaves programs that were not yet synced.
-    guest.sh("cd /usr/local/bin; for program in kubelet containerd; do install /dev/null $program; done")?;
+    list.check("the programs that it did install are on the disk", || {
+        // ext4 marks the data that it has not yet given a place.
+        let unsynced =
+            "for file in /usr/local/bin/*; do filefrag -v $file | grep -q delalloc && echo $file; done; true";
+        ensure_eq(guest.sh(&format!("seq 100000 >/usr/local/bin/control; {unsynced}"))?, "/usr/local/bin/control")
+    });
+    // As a power cut leaves programs that were not yet synced. The lock keeps this out of an attempt's middle.
+    let empty = "cd /usr/local/bin; for program in kubelet containerd; do install /dev/null $program; done";
+    guest.sh(&format!("flock /var/lib/nodeup/lock sh -c '{empty}'"))?;
+    // The attempts that failed may have named the token too.
+    let reports = || guest.console().matches("still waiting to join: [token-refused]").count();
+    let earlier_reports = reports();
     testbed.files.mount("cni.tgz", &lab.cni().path);
     list.check("a refused token is reported on the serial console while the first boot still waits", || {
-        poll("the verdict", BOOT_TIMEOUT, || Ok(guest.console().contains("[token-refused]").then_some(())))?;
+        poll("the verdict", BOOT_TIMEOUT, || Ok((reports() > earlier_reports).then_some(())))?;
         ensure!(!guest.console().contains(secret), "the console shows the token");
         finds(&guest, &["token-refused"], token_id)
     });
