@@ -70,6 +70,15 @@ fn the_doctor_names_each_cause_on_a_real_node() -> Result<()> {
     guest.sh(NO_WRITEBACK)?;
     testbed.files.mount("cni.tgz", "/nonexistent");
     testbed.files.mount("runc", &lab.runc().path);
+    // The doctor must not have run yet: when its trial unmounts an image, the kernel syncs the whole disk.
+    list.check("the programs are on the disk before the CNI plugins are fetched", || {
+        let has_asked = || testbed.files.requests().iter().any(|request| request.path == "/cni.tgz");
+        poll("the request", BOOT_TIMEOUT, || Ok(has_asked().then_some(())))?;
+        // ext4 marks the data that it has not yet given a place.
+        let unsynced =
+            "for file in /usr/local/bin/*; do filefrag -v $file | grep -q delalloc && echo $file; done; true";
+        ensure_eq(guest.sh(&format!("seq 100000 >/usr/local/bin/control; {unsynced}"))?, "/usr/local/bin/control")
+    });
     list.check("a node that cannot get its CNI plugins is left without a kubelet, and without a pod network", || {
         let has_failed = || Ok(guest.console().contains("nodeup: error: cannot fetch cni").then_some(()));
         poll("the failure", BOOT_TIMEOUT, has_failed)?;
@@ -80,12 +89,7 @@ fn the_doctor_names_each_cause_on_a_real_node() -> Result<()> {
         ensure!(!said.contains("kubelet-not-running"), "{said}");
         Ok(())
     });
-    list.check("the programs that it did install are on the disk", || {
-        // ext4 marks the data that it has not yet given a place.
-        let unsynced =
-            "for file in /usr/local/bin/*; do filefrag -v $file | grep -q delalloc && echo $file; done; true";
-        ensure_eq(guest.sh(&format!("seq 100000 >/usr/local/bin/control; {unsynced}"))?, "/usr/local/bin/control")
-    });
+
     // As a power cut leaves programs that were not yet synced. The lock keeps this out of an attempt's middle.
     let empty = "cd /usr/local/bin; for program in kubelet containerd; do install /dev/null $program; done";
     guest.sh(&format!("flock /var/lib/nodeup/lock sh -c '{empty}'"))?;
