@@ -2,6 +2,7 @@
 
 use crate::checklist::{Checklist, ensure_contains, ensure_eq};
 use crate::day_two::NO_NAMESPACES;
+use crate::durability::NO_WRITEBACK;
 use crate::node::BOOT_TIMEOUT;
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
@@ -23,8 +24,6 @@ const CONTAINERD: &str = "/etc/containerd/config.toml";
 const DOCTOR: &str = "nodeup doctor --timeout 90s";
 /// Long enough for the kubelet to report a change, or for systemd to restart it.
 const SETTLING: Duration = Duration::from_secs(120);
-/// After this, only a sync takes a file to the disk.
-const NO_WRITEBACK: &str = "sysctl vm.dirty_writeback_centisecs=0 vm.dirty_background_ratio=80 vm.dirty_ratio=90";
 
 #[test]
 #[ignore = "needs the lab: tests/lab/provision"]
@@ -67,18 +66,10 @@ fn the_doctor_names_each_cause_on_a_real_node() -> Result<()> {
         guest.cut_power(&lab)?;
         guest.sh("cmp /root/nodeup /usr/local/bin/nodeup").map(drop)
     });
-    guest.sh(NO_WRITEBACK)?;
+
     testbed.files.mount("cni.tgz", "/nonexistent");
     testbed.files.mount("runc", &lab.runc().path);
-    // The doctor must not have run yet: when its trial unmounts an image, the kernel syncs the whole disk.
-    list.check("the programs are on the disk before the CNI plugins are fetched", || {
-        let has_asked = || testbed.files.requests().iter().any(|request| request.path == "/cni.tgz");
-        poll("the request", BOOT_TIMEOUT, || Ok(has_asked().then_some(())))?;
-        // ext4 marks the data that it has not yet given a place.
-        let unsynced =
-            "for file in /usr/local/bin/*; do filefrag -v $file | grep -q delalloc && echo $file; done; true";
-        ensure_eq(guest.sh(&format!("seq 100000 >/usr/local/bin/control; {unsynced}"))?, "/usr/local/bin/control")
-    });
+
     list.check("a node that cannot get its CNI plugins is left without a kubelet, and without a pod network", || {
         let has_failed = || Ok(guest.console().contains("nodeup: error: cannot fetch cni").then_some(()));
         poll("the failure", BOOT_TIMEOUT, has_failed)?;

@@ -1,6 +1,7 @@
 //! A worker in one of kops' own instance groups, in a cluster without DNS. kops-controller is an imitation.
 
 use crate::checklist::{Checklist, ensure_contains, ensure_eq};
+use crate::durability;
 use crate::node::{BOOT_TIMEOUT, Node};
 use anyhow::{Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -46,8 +47,9 @@ fn a_worker_joins_through_kops_controller_and_asks_only_once() -> Result<()> {
     controller.state().dockerconfig = Some(dockerconfig.clone());
     testbed.join_through_kops(&cloud)?;
     testbed.add_cluster_layer(&cluster(&public, &private)?)?;
-    let user_data =
-        testbed.kops_user_data(&testbed.render(&group(110))?, &[Part::script("0-trial.sh", FAIL_SAFE_TRIAL)])?;
+    let watcher = durability::watcher();
+    let parts = [Part::script("0-trial.sh", FAIL_SAFE_TRIAL), Part::script("1-watcher.sh", &watcher)];
+    let user_data = testbed.kops_user_data(&testbed.render(&group(110))?, &parts)?;
     let forwards = [
         testbed.control_plane.endpoint().at_guest_port(443),
         controller.endpoint.at_guest_port(kops::PORT),
@@ -70,6 +72,7 @@ fn a_worker_joins_through_kops_controller_and_asks_only_once() -> Result<()> {
         ensure_eq(node.guest.sh("cat /root/trial-left")?, "/usr/local/bin/nodeup")?;
         ensure_contains(&node.guest.sh("cat /root/trial-said")?, "kops has joined this node")
     });
+    list.check("every program is on the disk before the kubelet is enabled", || durability::check_watcher(&node.guest));
     list.check("the Node has its instance's id, and the controller refused nothing", || {
         ensure_eq(&node.object["spec"]["providerID"], &json!(format!("aws:///{REGION}b/{INSTANCE_ID}")))?;
         let state = controller.state();

@@ -4,6 +4,7 @@
 mod checklist;
 mod day_two;
 mod doctor;
+mod durability;
 mod eks;
 mod fresh;
 mod kops;

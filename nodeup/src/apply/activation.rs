@@ -3,8 +3,8 @@
 use super::changes::Changes;
 use super::executor::Executor;
 use super::first_boot::Shortcuts;
-use super::late_assets::LateAssets;
-use super::services::{Meanwhile, Starter};
+use super::late_parts::LateParts;
+use super::services::Starter;
 use super::system::SystemSetup;
 use super::{Outcome, pods};
 use nodeup_model::config::NodePath;
@@ -13,7 +13,6 @@ pub struct Activation<'a> {
     pub changes: &'a Changes<'a>,
     pub setup: &'a SystemSetup<'a>,
     pub shortcuts: Shortcuts,
-    pub late: Option<LateAssets<'a>>,
 }
 
 /// What was not yet known when the files were written.
@@ -24,23 +23,21 @@ pub struct Activated {
 }
 
 impl Activation<'_> {
-    pub fn run(self, mut starter: Starter) -> anyhow::Result<Activated> {
+    pub fn run(self, mut starter: Starter, mut late: Option<LateParts>) -> anyhow::Result<Activated> {
         let Self { setup, .. } = self;
         let Executor { lifecycle, is_warm, .. } = *starter.executor;
         let deadline = starter.deadline;
         if is_warm {
-            self.prepare_host(&mut starter)?;
+            self.set_up_host(&mut starter)?;
+            self.check_runc(&starter)?;
             starter.start_for_warm_pool()?;
             return Ok(Activated { late_paths: Vec::new(), not_installed: setup.names_after_join() });
         }
 
-        let late_paths = match &self.late {
-            Some(late) => std::thread::scope(|scope| {
-                let mut download = late.start(scope, self.changes, deadline)?;
-                let joined = self.join(&mut starter, &mut |state| download.install_if_fetched(state));
-                download.finish(joined, starter.state)
-            })?,
-            None => self.join(&mut starter, &mut |_| {}).map(|()| Vec::new())?,
+        let joined = self.join(&mut starter, late.as_mut());
+        let late_paths = match late {
+            Some(late) => late.finish(joined, starter.state)?,
+            None => joined.map(|()| Vec::new())?,
         };
         let not_installed = starter.start_the_rest(|| {
             lifecycle.inspect(|lifecycle| lifecycle.complete_hook());
@@ -49,19 +46,46 @@ impl Activation<'_> {
         Ok(Activated { late_paths, not_installed })
     }
 
-    fn join(&self, starter: &mut Starter, meanwhile: Meanwhile) -> anyhow::Result<()> {
+    fn join(&self, starter: &mut Starter, late: Option<&mut LateParts>) -> anyhow::Result<()> {
         let Executor { root, folder, .. } = *starter.executor;
-        self.prepare_host(starter)?;
-        starter.start_until_joined(self.shortcuts.order(root, folder, self.changes), meanwhile)
+        self.set_up_host(starter)?;
+        let order = self.shortcuts.order(root, folder, self.changes);
+        let restarted_daemons = starter.pending_daemons();
+        starter.prepare_for_containerd(order)?;
+        let prepare_for_kubelet = |starter: &mut Starter| {
+            self.check_runc(starter)?;
+            starter.prepare_for_kubelet()
+        };
+        match late {
+            Some(late) => {
+                late.make_network_folder()?;
+                // No command of the user's runs before the kubelet, and none of nodeup's own needs containerd.
+                starter.start_containerd_while(|starter| {
+                    prepare_for_kubelet(starter)?;
+                    late.install_kubelet(starter.state)
+                })?;
+                starter.start_kubelet(&mut |state| late.install_network_if_fetched(state))?;
+            }
+            None => {
+                starter.start_containerd(order)?;
+                prepare_for_kubelet(starter)?;
+                starter.start_kubelet(&mut |_| Ok(()))?;
+            }
+        }
+        restarted_daemons.into_iter().for_each(|unit| starter.warn_of_foreign_drop_ins(unit));
+        Ok(())
     }
 
-    fn prepare_host(&self, starter: &mut Starter) -> anyhow::Result<()> {
-        let Executor { root, folder, .. } = *starter.executor;
+    fn set_up_host(&self, starter: &mut Starter) -> anyhow::Result<()> {
         if !self.shortcuts.sets_up_while_downloading {
-            self.setup.run(folder, starter.state, starter.deadline)?;
+            self.setup.run(starter.executor.folder, starter.state, starter.deadline)?;
         }
+        Ok(())
+    }
+
+    fn check_runc(&self, starter: &Starter) -> anyhow::Result<()> {
         if starter.executor.history().current.is_none() {
-            pods::check_runc(root, self.changes.plan, starter.deadline)?;
+            pods::check_runc(starter.executor.root, self.changes.plan, starter.deadline)?;
         }
         Ok(())
     }

@@ -4,7 +4,7 @@ use crate::fetch::{Staged, StagedFile};
 use crate::host::{Root, os::disk};
 use crate::state::{Digests, Entry, Found, Owned, Pending, State};
 use anyhow::{bail, ensure};
-use nodeup_model::config::{Asset, AssetName, Install, Mode, NodePath, Sha256, UnitName};
+use nodeup_model::config::{Asset, AssetName, File, Install, Mode, NodePath, Sha256, UnitName};
 use nodeup_model::plan::{Plan, unit_of};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -31,9 +31,8 @@ pub struct Changes<'a> {
 impl<'a> Changes<'a> {
     pub fn find(root: &'a Root, plan: &'a Plan, before: &'a State) -> anyhow::Result<Self> {
         let mut changes = Self::none(root, plan, before);
-        for (path, owned, content) in files_and_links(plan) {
-            changes.want(path, owned, content)?;
-        }
+        plan.files.iter().try_for_each(|file| changes.want_file(file))?;
+        plan.links.iter().try_for_each(|(path, target)| changes.want_link(path, target))?;
         let digests = Digests::load(root);
         // In parallel, since every installed file may have to be hashed.
         let found = std::thread::scope(|scope| {
@@ -57,9 +56,15 @@ impl<'a> Changes<'a> {
     /// program.
     pub fn completing(root: &'a Root, plan: &'a Plan, before: &'a State) -> anyhow::Result<Self> {
         let mut changes = Self { wanted: before.owned.clone(), ..Self::none(root, plan, before) };
-        for (path, owned, content) in files_and_links(plan) {
-            if !before.owned.contains_key(&root.real_path(path)?) {
-                changes.want(path, owned, content)?;
+        let is_new = |path| root.real_path(path).map(|path| !before.owned.contains_key(&path));
+        for file in &plan.files {
+            if is_new(&file.path)? {
+                changes.want_file(file)?;
+            }
+        }
+        for (path, target) in &plan.links {
+            if is_new(path)? {
+                changes.want_link(path, target)?;
             }
         }
         Ok(changes)
@@ -131,6 +136,14 @@ impl<'a> Changes<'a> {
         }
     }
 
+    fn want_file(&mut self, file: &'a File) -> anyhow::Result<()> {
+        self.want(&file.path, Owned::file(self.plan, file), NewContent::Bytes(&file.content.0, file.mode))
+    }
+
+    fn want_link(&mut self, path: &NodePath, target: &'a str) -> anyhow::Result<()> {
+        self.want(path, Owned::link(target), NewContent::Link(target))
+    }
+
     fn want(&mut self, path: &NodePath, owned: Owned, source: NewContent<'a>) -> anyhow::Result<()> {
         let path = &self.root.real_path(path)?;
         let found = Found::at(self.root, path)?;
@@ -181,14 +194,6 @@ impl<'a> Changes<'a> {
         }
         Ok(Some(files))
     }
-}
-
-fn files_and_links(plan: &Plan) -> impl Iterator<Item = (&NodePath, Owned, NewContent<'_>)> {
-    let files = plan
-        .files
-        .iter()
-        .map(|file| (&file.path, Owned::file(plan, file), NewContent::Bytes(&file.content.0, file.mode)));
-    files.chain(plan.links.iter().map(|(path, target)| (path, Owned::link(target), NewContent::Link(target))))
 }
 
 fn from_asset(name: AssetName, entry: Entry) -> Owned {

@@ -4,7 +4,8 @@ use super::activation::Activation;
 use super::changes::Changes;
 use super::first_boot::{self, Shortcuts};
 use super::kernel::KernelSetup;
-use super::late_assets::{self, LateAssets};
+use super::late_parts::{self, LateParts};
+
 use super::pods::{self, PodCheck};
 use super::services::{self, Starter};
 use super::system::{self, SystemSetup};
@@ -94,20 +95,28 @@ impl<'a> Executor<'a> {
             None => Shortcuts::choose(root, goal, &self.history, &before),
         };
 
-        let early_part = shortcuts.early_part(root, plan).filter(|_| !self.is_warm);
+        let downloads = folder.staging()?;
+        // A small machine's first boot takes only its runtime through stages 1 to 4, and the other parts in stage 5.
+        let late = if shortcuts.installs_in_parts() && !self.is_warm {
+            let client = new_client(root, plan, deadline)?;
+            Some(LateParts::start(root, folder, plan, downloads.path(), client, deadline)?)
+        } else {
+            None
+        };
+        let first_part = late.as_ref().map(LateParts::runtime);
 
         // 1. Compare the Plan with the host.
-        let compare = || Changes::find(root, early_part.as_ref().unwrap_or(plan), &before);
+        let compare = || Changes::find(root, first_part.as_ref().unwrap_or(plan), &before);
         let mut changes = timed("compared the host's files", compare)?;
         let mut setup = self.plan_system_setup(goal, &before.pending, deadline)?;
 
         // 2. Fetch and verify every program. Except on a first boot, nothing has changed if this fails.
-        let staging_folder = folder.staging()?;
+        let staging_folder = fetch::folder_in(downloads.path())?;
         let staging = Staging {
             folder: staging_folder.path(),
             os: plan.os,
             hashes_members: !shortcuts.hashes_last,
-            syncs: early_part.is_none(),
+            syncs: late.is_none(),
         };
         self.fetch(goal, &mut changes, &setup, staging, shortcuts, deadline)?;
         if let Some(take_over) = self.take_over.take() {
@@ -135,16 +144,15 @@ impl<'a> Executor<'a> {
 
         // 5. Set the kernel and packages up, obtain credentials, and start the units.
         if root.is_live() {
-            let late = early_part.is_some().then_some(LateAssets { root, folder, plan, client: &setup.client });
-            let activation = Activation { changes: &changes, setup: &setup, shortcuts, late };
-            let activated = activation.run(Starter { executor: self, plan, state: &mut state, deadline });
+            let activation = Activation { changes: &changes, setup: &setup, shortcuts };
+            let activated = activation.run(Starter { executor: self, plan, state: &mut state, deadline }, late);
             // This runs after a failure too, or the next attempt would download the archives again.
             let hashed = first_boot::hash_pending_files(root, folder, &mut state);
             activated?.amend(&mut outcome);
             hashed?;
             if self.history.current.is_none() {
                 // An earlier run may have been killed before it had synced them.
-                late_assets::sync_programs(root, &changes)?;
+                late_parts::sync_programs(root, &state)?;
             }
             if self.is_warm {
                 return Ok(outcome);
@@ -174,14 +182,13 @@ impl<'a> Executor<'a> {
             // A rollback must work without the network.
             Goal::RollBack(_) => Vec::new(),
         };
-        let signer = plan.aws.as_ref().map(|aws| Session::new(aws, self.root.is_live(), deadline)).transpose()?;
-        let client = Client::signing(plan.proxy.as_ref(), signer, deadline);
+
         Ok(SystemSetup {
             root: self.root,
             plan,
             installations,
             original_hugepages: self.history.hugepages.clone(),
-            client,
+            client: new_client(self.root, plan, deadline)?,
         })
     }
 
@@ -253,4 +260,9 @@ impl<'a> Executor<'a> {
         kept::prune(self.folder, self.history.previous.as_ref());
         Ok(())
     }
+}
+
+fn new_client(root: &Root, plan: &Plan, deadline: Deadline) -> anyhow::Result<Client> {
+    let signer = plan.aws.as_ref().map(|aws| Session::new(aws, root.is_live(), deadline)).transpose()?;
+    Ok(Client::signing(plan.proxy.as_ref(), signer, deadline))
 }

@@ -3,10 +3,10 @@
 
 use super::changes::Changes;
 use super::executor::Goal;
+use super::join_thread;
 use super::services::Order;
 use super::system::SystemSetup;
 use super::unit_files::{has_only_new_units, runs_users_commands_early};
-use super::{join_thread, late_assets};
 use crate::deadline::Deadline;
 use crate::fetch::Staged;
 use crate::host::{Root, os::disk};
@@ -71,9 +71,9 @@ impl Shortcuts {
         }
     }
 
-    /// The part of the Plan that is written before the units start, unless that is all of it.
-    pub fn early_part(self, root: &Root, plan: &Plan) -> Option<Plan> {
-        (self.may_reorder && !self.has_spare_cpus).then(|| late_assets::early_part_of(root, plan)).flatten()
+    /// Whether the Plan is installed in the parts that `parts` describes.
+    pub fn installs_in_parts(self) -> bool {
+        self.may_reorder && !self.has_spare_cpus
     }
 }
 

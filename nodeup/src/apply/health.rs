@@ -28,7 +28,7 @@ const DIAGNOSE_AFTER: Duration = Duration::from_secs(20);
 const RECENT_LOG: Duration = Duration::from_secs(600);
 
 /// Only a kubelet that was restarted must also have its Node, so that an apply with nothing to do needs no network.
-/// `meanwhile` is called before each probe of the kubelet.
+/// `meanwhile` is called before each probe, and its failure ends the wait.
 pub fn wait(
     root: &Root,
     probes: &Probes,
@@ -36,16 +36,17 @@ pub fn wait(
     unit: &UnitName,
     restarted_at: Option<SystemTime>,
     deadline: Deadline,
-    mut meanwhile: impl FnMut(),
+    meanwhile: impl FnMut() -> anyhow::Result<()>,
 ) -> anyhow::Result<()> {
     let log_since = restarted_at.unwrap_or(SystemTime::now() - RECENT_LOG);
     match stage {
-        Stage::Containerd => poll(unit, log_since, deadline.within(CONTAINERD_TIMEOUT), || check_containerd(probes)),
+        Stage::Containerd => {
+            poll(unit, log_since, deadline.within(CONTAINERD_TIMEOUT), meanwhile, || check_containerd(probes))
+        }
         Stage::Kubelet => {
             let _diagnosis = (root.os() == Os::Linux).then(|| diagnose_in_background(root.clone()));
             let mut connection = None;
-            poll(unit, log_since, deadline.within(KUBELET_TIMEOUT), || {
-                meanwhile();
+            poll(unit, log_since, deadline.within(KUBELET_TIMEOUT), meanwhile, || {
                 check_kubelet(probes)?;
                 if restarted_at.is_some() { check_node(root, probes, &mut connection) } else { Ok(()) }
             })
@@ -59,6 +60,7 @@ fn poll(
     unit: &UnitName,
     log_since: SystemTime,
     deadline: Deadline,
+    mut meanwhile: impl FnMut() -> anyhow::Result<()>,
     mut probe: impl FnMut() -> anyhow::Result<()>,
 ) -> anyhow::Result<()> {
     let failure = |what: &str| Err(services::failure(unit, log_since, what, deadline).into());
@@ -66,6 +68,9 @@ fn poll(
     let mut main_pid = None;
     let mut last_error = String::new();
     let result = deadline.poll(Duration::from_millis(100), || {
+        if let Err(error) = meanwhile() {
+            return Some(Err(error));
+        }
         let probe_start = Instant::now();
         let Err(error) = probe() else { return Some(Ok(())) };
         last_error = format!("{error:#}");

@@ -1,7 +1,7 @@
 //! Restarts the pending units, stage by stage, and checks that containerd and the kubelet are healthy.
 
 use super::executor::Executor;
-use super::{health, take_over};
+use super::{health, join_thread, take_over};
 use crate::deadline::Deadline;
 use crate::host::services::{self, UnitStatus};
 use crate::host::{Root, files};
@@ -45,7 +45,7 @@ pub struct Order {
 }
 
 /// Other work for the time that a unit takes to become healthy. It must save the state if it changes it.
-pub type Meanwhile<'a> = &'a mut dyn FnMut(&mut State);
+pub type Meanwhile<'a> = &'a mut dyn FnMut(&mut State) -> anyhow::Result<()>;
 
 /// Works through `state.pending`, and saves the state after each step.
 pub struct Starter<'a, 'e> {
@@ -56,32 +56,58 @@ pub struct Starter<'a, 'e> {
 }
 
 impl<'a> Starter<'a, '_> {
-    /// Starts the units up to the kubelet, and then the helpers that pods need. `meanwhile` is called often while the
-    /// kubelet joins. `start_the_rest` must follow.
-    pub fn start_until_joined(&mut self, order: Order, meanwhile: Meanwhile) -> anyhow::Result<()> {
-        let restarted_daemons: Vec<_> =
-            [Stage::Containerd, Stage::Kubelet].into_iter().flat_map(|stage| self.pending_in(stage)).collect();
+    /// Those of containerd and the kubelet that are yet to be restarted.
+    pub fn pending_daemons(&self) -> Vec<&'a UnitName> {
+        [Stage::Containerd, Stage::Kubelet].into_iter().flat_map(|stage| self.pending_in(stage)).collect()
+    }
+
+    /// The first step. The others follow in the order in which they stand here.
+    pub fn prepare_for_containerd(&mut self, order: Order) -> anyhow::Result<()> {
         if !order.reloads_last {
             self.reload()?;
         }
-        self.start_stage(Stage::BeforeContainerd)?;
+        self.start_stage(Stage::BeforeContainerd)
+    }
+
+    pub fn start_containerd(&mut self, order: Order) -> anyhow::Result<()> {
         self.start_stage(Stage::Containerd)?;
-        if order.pulls_early {
-            self.start_in_background(|unit| *unit == UnitName::images())?;
-        }
+        if order.pulls_early { self.start_in_background(|unit| *unit == UnitName::images()) } else { Ok(()) }
+    }
+
+    /// In place of `start_containerd`, for `work` that does not need it.
+    pub fn start_containerd_while(&mut self, work: impl FnOnce(&mut Self) -> anyhow::Result<()>) -> anyhow::Result<()> {
+        let units = self.pending_in(Stage::Containerd);
+        let deadline = self.deadline;
+        let launch = |unit: &&UnitName| {
+            log::info(format!("starting {unit}"));
+            timed(&format!("started {unit}"), || services::restart(unit, deadline))
+        };
+        std::thread::scope(|scope| {
+            let launched = scope.spawn(|| units.iter().try_for_each(launch));
+            let worked = work(self);
+            if join_thread(launched).is_ok() {
+                self.state.pending.restarts.retain(|unit| !units.contains(&unit));
+            }
+            // This checks its health. If the launch failed, it tries once more, and reports the cause.
+            self.start_stage(Stage::Containerd).and(worked)
+        })
+    }
+
+    pub fn prepare_for_kubelet(&mut self) -> anyhow::Result<()> {
         self.start_stage(Stage::BeforeKubelet)?;
         self.discard_stale_checkpoints()?;
         join::obtain(self.executor.root, self.plan, self.deadline)?;
         if self.state.pending.restarts.contains(&UnitName::kubelet()) {
             join::provide_serving_certificate(self.executor.root);
         }
+        Ok(())
+    }
+
+    /// Waits for the join, and calls `meanwhile` often. Then it starts the helpers that pods need.
+    pub fn start_kubelet(&mut self, meanwhile: Meanwhile) -> anyhow::Result<()> {
         self.start_stage_while(Stage::Kubelet, meanwhile)?;
         // No pod should wait for a package mirror, which the time server may have to.
-        self.start_in_background(|unit| unit.is_helper() && *unit != UnitName::time_server())?;
-        for unit in restarted_daemons {
-            self.warn_of_foreign_drop_ins(unit);
-        }
-        Ok(())
+        self.start_in_background(|unit| unit.is_helper() && *unit != UnitName::time_server())
     }
 
     /// The user's hooks that are not waited for come after `install_packages`, so that none finds the package manager
@@ -127,7 +153,7 @@ impl<'a> Starter<'a, '_> {
     }
 
     fn start_stage(&mut self, stage: Stage) -> anyhow::Result<()> {
-        self.start_stage_while(stage, &mut |_| {})
+        self.start_stage_while(stage, &mut |_| Ok(()))
     }
 
     fn start_stage_while(&mut self, stage: Stage, meanwhile: Meanwhile) -> anyhow::Result<()> {
@@ -187,7 +213,7 @@ impl<'a> Starter<'a, '_> {
     }
 
     /// kubeadm's packages, for example, bring a drop-in that replaces the kubelet's whole command line.
-    fn warn_of_foreign_drop_ins(&self, unit: &UnitName) {
+    pub fn warn_of_foreign_drop_ins(&self, unit: &UnitName) {
         for path in UnitStatus::query(unit, self.deadline).drop_ins {
             if path.contains(unit.as_str()) && self.plan.file(&path).is_none() && !take_over::is_masked(path.as_ref()) {
                 log::warning(format!(

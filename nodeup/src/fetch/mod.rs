@@ -1,5 +1,6 @@
 //! Downloads. Nothing here touches a file outside the folder that it is given.
 
+mod background;
 mod client;
 mod disk;
 mod download;
@@ -11,8 +12,9 @@ mod signer;
 mod sources;
 mod stage;
 
+pub use background::{Background, Fetched, YieldsTo};
 pub use client::Client;
 pub use error::FetchError;
 pub use http::Headers;
 pub use signer::{DownloadSigner, SendGet};
-pub use stage::{Staged, StagedFile, Staging, stage_all};
+pub use stage::{Staged, StagedFile, Staging, folder_in, stage_all};

@@ -3,12 +3,12 @@
 use super::StagedFile;
 use super::folder::AssetFolder;
 use super::writer::Writer;
-use crate::fetch::download::{BUFFER_BYTES, format_size};
+use crate::fetch::download::format_size;
 use anyhow::{Context, bail, ensure};
 use flate2::bufread::MultiGzDecoder;
 use nodeup_model::config::{Mode, NodePath};
 use std::cell::Cell;
-use std::io::{self, BufReader, Read};
+use std::io::{self, BufRead, Read};
 use std::path::{Component, Path};
 use tar::EntryType;
 
@@ -25,13 +25,13 @@ struct Member {
 }
 
 pub fn unpack(
-    packed: impl Read,
+    packed: impl BufRead,
     from: &str,
     into: &NodePath,
     folder: &AssetFolder,
     hashes_members: bool,
 ) -> anyhow::Result<Vec<StagedFile>> {
-    let unpacked = MultiGzDecoder::new(BufReader::with_capacity(BUFFER_BYTES, packed));
+    let unpacked = MultiGzDecoder::new(packed);
     ensure!(unpacked.header().is_some(), "it is not gzipped");
     let (members, checksums) =
         Writer::run(folder, hashes_members, |writer| write_members(unpacked, from, into, writer))?;

@@ -8,6 +8,7 @@ use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, SyncSender};
+use tempfile::TempDir;
 
 /// A large file is synced as it grows, so that little is left to wait for at its end.
 const SYNC_EVERY_BYTES: usize = 16 << 20;
@@ -29,12 +30,7 @@ impl AssetFolder<'_> {
     /// Runs `work` in a new folder within the staging folder. On success it is kept.
     pub fn with<T>(staging: Staging, work: impl FnOnce(&AssetFolder) -> anyhow::Result<T>) -> anyhow::Result<T> {
         let Staging { folder: parent, syncs, .. } = staging;
-        #[cfg_attr(not(unix), allow(unused_mut))]
-        let mut builder = tempfile::Builder::new();
-        // Private, because it holds programs whose checksums are not verified yet.
-        #[cfg(unix)]
-        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-        let folder = builder.tempdir_in(parent).map_err(unwritable(parent))?;
+        let folder = folder_in(parent)?;
         let work = |to_sync| work(&AssetFolder { path: folder.path(), to_sync });
         let value = if syncs { with_syncer(parent, |to_sync| work(Some(to_sync)))? } else { work(None)? };
         let _ = folder.keep();
@@ -57,6 +53,15 @@ impl AssetFolder<'_> {
             .map_err(unwritable(self.path))?;
         Ok(NewFile { file, unsynced: 0, folder: self })
     }
+}
+
+/// A new folder, which is removed when it is dropped. It is private, since it holds programs that are not verified yet.
+pub fn folder_in(parent: &Path) -> io::Result<TempDir> {
+    #[cfg_attr(not(unix), allow(unused_mut))]
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    builder.tempdir_in(parent).map_err(unwritable(parent))
 }
 
 /// Returns once every file that `work` has sent is synced.

@@ -3,6 +3,7 @@
 mod archive;
 mod folder;
 mod progress;
+mod relay;
 mod writer;
 
 use super::disk::is_unwritable;
@@ -12,6 +13,7 @@ use super::{Client, save};
 use crate::log;
 use anyhow::{anyhow, bail};
 use folder::AssetFolder;
+pub use folder::folder_in;
 use nodeup_model::config::{Asset, AssetName, Hashing, Install, Mode, NodePath, Os, Sha256};
 use progress::Progress;
 use std::path::{Path, PathBuf};
@@ -118,7 +120,7 @@ fn archive(
 ) -> anyhow::Result<Vec<StagedFile>> {
     download.allow_ranges(RangeStore::TempFile(folder.path().into()));
     let mut packed = Hashing::new(download);
-    let files = archive::unpack(&mut packed, from, into, folder, hashes_members);
+    let files = relay::relay(&mut packed, |packed| archive::unpack(packed, from, into, folder, hashes_members))?;
     if !files.as_ref().is_err_and(is_unwritable) {
         // A wrong checksum explains a broken archive, so it is reported first.
         target.verify(packed.finish_reading()?)?;

@@ -2,7 +2,7 @@
 
 use crate::log;
 use nodeup_model::config::AssetName;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 const REDRAW_INTERVAL: Duration = Duration::from_millis(100);
@@ -15,26 +15,32 @@ struct Count {
 
 struct Line {
     counts: Vec<Count>,
-    next_redraw: Instant,
+    last_redraw: Option<Instant>,
 }
 
-/// `None` where there is no terminal.
-pub struct Progress(Option<Mutex<Line>>);
+/// There is one terminal, and several sets of downloads may run at once.
+static LINE: Mutex<Line> = Mutex::new(Line { counts: Vec::new(), last_redraw: None });
+
+/// Its assets are on the line until it is dropped. It has none where there is no terminal.
+pub struct Progress(Vec<AssetName>);
 
 impl Progress {
     pub fn new(names: impl Iterator<Item = AssetName>) -> Self {
-        let counts = names.map(|name| Count { name, done: 0, total: None }).collect();
-        Self(log::has_status_line().then(|| Mutex::new(Line { counts, next_redraw: Instant::now() })))
+        let names = Vec::from_iter(names.filter(|_| log::has_status_line()));
+        line().counts.extend(names.iter().map(|&name| Count { name, done: 0, total: None }));
+        Self(names)
     }
 
     pub fn update(&self, name: AssetName, done: u64, total: Option<u64>) {
-        let Some(line) = &self.0 else { return };
-        let mut line = line.lock().unwrap_or_else(PoisonError::into_inner);
+        if !self.0.contains(&name) {
+            return;
+        }
+        let mut line = line();
         if let Some(count) = line.counts.iter_mut().find(|count| count.name == name) {
             *count = Count { name, done, total };
         }
-        if Instant::now() >= line.next_redraw || total == Some(done) {
-            line.next_redraw = Instant::now() + REDRAW_INTERVAL;
+        if line.last_redraw.is_none_or(|time| time.elapsed() >= REDRAW_INTERVAL) || total == Some(done) {
+            line.last_redraw = Some(Instant::now());
             log::status_line(describe(&line.counts));
         }
     }
@@ -42,10 +48,15 @@ impl Progress {
 
 impl Drop for Progress {
     fn drop(&mut self) {
-        if self.0.is_some() {
+        if !self.0.is_empty() {
+            line().counts.retain(|count| !self.0.contains(&count.name));
             log::status_line(String::new());
         }
     }
+}
+
+fn line() -> MutexGuard<'static, Line> {
+    LINE.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn describe(counts: &[Count]) -> String {

@@ -8,6 +8,12 @@ pub fn time_awake() -> Duration {
     Duration::from_nanos(statistics.split(' ').take(2).flat_map(str::parse::<u64>).sum())
 }
 
+/// Adds to the nice value of this thread, and of those that it starts.
+pub fn be_nicer(increment: i32) {
+    // A failure costs only time.
+    let _ = rustix::process::nice(increment);
+}
+
 /// Leaves the other CPUs to more urgent work. Threads that it starts are bound too. A nice value would not do, since
 /// that counts only within one unit's cgroup.
 pub fn keep_to_one_cpu() {
@@ -32,6 +38,17 @@ mod tests {
         // A switch of threads brings the statistics up to date.
         thread::spawn(|| thread::sleep(Duration::from_millis(10))).join().unwrap();
         assert_eq!(time_awake() > before, std::path::Path::new("/proc/thread-self/schedstat").exists());
+    }
+
+    #[test]
+    fn only_the_calling_thread_and_those_that_it_starts_become_nicer() {
+        let niceness = || rustix::process::getpriority_process(None).unwrap();
+        let before = niceness();
+        let nicer = thread::spawn(move || {
+            be_nicer(1);
+            thread::spawn(niceness).join().unwrap()
+        });
+        assert_eq!((nicer.join().unwrap(), niceness()), ((before + 1).min(19), before));
     }
 
     #[test]

@@ -9,3 +9,6 @@ pub fn time_awake() -> Duration {
 
 /// Only a Linux node's first boot works in the background.
 pub fn keep_to_one_cpu() {}
+
+/// As above.
+pub fn be_nicer(_increment: i32) {}
