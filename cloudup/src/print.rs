@@ -12,7 +12,7 @@ use std::ops::Range;
 
 const GROUPS_NAMED: usize = 8;
 /// People read no more than this; JSON has them all.
-const MOST_SHOWN: usize = 200;
+const MAX_SHOWN: usize = 200;
 /// How much of a very long line, as minified JSON has, is kept after the place at fault.
 const CONTEXT_BYTES: usize = 400;
 
@@ -21,7 +21,7 @@ pub fn to_text(reported: &[Reported], sources: &Sources, schema: &Schema) -> Str
     let outline = Outline::of(sources, schema, reported);
     let mut shown: Vec<_> = reported.iter().enumerate().collect();
     shown.sort_by_key(|(_, each)| each.diagnostic.severity);
-    shown.truncate(MOST_SHOWN);
+    shown.truncate(MAX_SHOWN);
     shown.sort_by_key(|(index, _)| *index);
     let mut text = String::new();
     for (_, Reported { diagnostic, groups }) in shown {
@@ -51,8 +51,8 @@ pub fn to_text(reported: &[Reported], sources: &Sources, schema: &Schema) -> Str
         text += &Renderer::styled().render(&[group]);
         text += "\n\n";
     }
-    if reported.len() > MOST_SHOWN {
-        text += &format!("… and {} more; `validate --output json` lists them all\n", reported.len() - MOST_SHOWN);
+    if reported.len() > MAX_SHOWN {
+        text += &format!("… and {} more; `validate --output json` lists them all\n", reported.len() - MAX_SHOWN);
     }
     text
 }

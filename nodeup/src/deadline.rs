@@ -29,12 +29,17 @@ impl Deadline {
         self.left().map_or(limit, |left| left.min(limit))
     }
 
+    /// `Duration::MAX` if there is no deadline.
+    pub fn remaining(self) -> Duration {
+        self.cap(Duration::MAX)
+    }
+
     pub fn left(self) -> Option<Duration> {
         self.0.map(|end| end.saturating_duration_since(Instant::now()))
     }
 
     pub fn has_passed(self) -> bool {
-        self.cap(Duration::MAX).is_zero()
+        self.remaining().is_zero()
     }
 
     /// Calls `attempt` until it returns a value, with pauses that double. Returns `None` at the deadline.

@@ -94,7 +94,7 @@ fn add_linux_image(root: &Root, facts: &mut HostFacts) {
     facts.distribution = read("/etc/os-release")
         .or_else(|| read("/usr/lib/os-release"))
         .map(|text| Distribution::from_os_release(&text));
-    facts.extras = Extra::ALL.into_iter().filter(|extra| root.exists(extra.sign())).collect();
+    facts.extras = Extra::ALL.into_iter().filter(|extra| root.exists(extra.marker_file())).collect();
     facts.kops = read(USER_DATA).and_then(|text| kops_script::boot_settings(&text));
     facts.resolv_conf = has_resolved.then(|| NodePath::fixed(RESOLVED_UPSTREAMS));
 }

@@ -2,6 +2,7 @@
 
 use crate::aws::{self, Instance, Session};
 use crate::deadline::Deadline;
+
 use crate::fetch::Client;
 use crate::host::Root;
 use crate::state::StateFolder;
@@ -78,8 +79,8 @@ impl Input {
 
 fn download_spilled(root: &Root, spilled: &Spilled, deadline: Deadline) -> anyhow::Result<Vec<u8>> {
     let Spilled { config_url, sha256, proxy, aws, .. } = spilled;
-    let session = aws.as_ref().map(|aws| Session::new(aws, root.is_live(), deadline)).transpose()?;
-    let bytes = Client::signing(proxy.as_ref(), session, deadline).read("the Config", config_url, MAX_CONFIG_BYTES)?;
+    let client = aws::download_client(aws.as_ref(), proxy.as_ref(), root.is_live(), deadline)?;
+    let bytes = client.read("the Config", config_url, MAX_CONFIG_BYTES)?;
     let found = Sha256::of(&bytes);
     ensure!(
         found == *sha256,

@@ -159,6 +159,12 @@ fn machines_are_replaced_one_after_another_and_their_group_is_deleted() -> Resul
     fleet.run("delete nodes --yes --timeout 1s")?.fails_with(&["nothing was deleted", "disruption budget"]);
     assert_eq!(account.proxy.take_writes(), ["SuspendProcesses", "ResumeProcesses"]);
     assert_eq!(cluster.traces_of_roll()?, [""; 0]);
+    // Launches are resumed even if the lock is lost, or the next run would take their suspension for the user's.
+    let delete = fleet.start("delete nodes --yes --timeout 20s")?;
+    poll("the cordon", TIMEOUT, || Ok(cluster.traces_of_roll()?.pop()))?;
+    cluster.kubectl(&["delete", "lease", "--namespace=kube-system", "nodeup-roll"])?;
+    Run::from(delete.wait_with_output()?).fails_with(&["nothing was deleted", "some nodes stay cordoned"]);
+    assert_eq!(account.proxy.take_writes(), ["SuspendProcesses", "ResumeProcesses"]);
     cluster.set_budget("guarded", 0)?;
     let stranger = json!({"LaunchTemplateName": "other.rolled", "LaunchTemplateData": {"InstanceType": "t3.nano"}});
     call("ec2.create_launch_template", stranger);

@@ -50,15 +50,17 @@ fn the_doctor_names_each_cause_on_a_real_node() -> Result<()> {
         ensure_contains(&guest.sh("journalctl -u nodeup-retry -o cat")?, "404")?;
         ensure_contains(&guest.exec("nodeup doctor")?.stdout, "404")
     });
-    list.check("an apply by hand that cannot begin leaves systemd trying", || {
-        let apply = "nodeup apply --config /var/lib/nodeup/retry-config --timeout 10s";
-        ensure_contains(
-            &guest.exec(&format!("flock /var/lib/nodeup/lock {apply}"))?.stderr,
-            "another nodeup was still running",
-        )?;
-        let state = || guest.sh("systemctl show --value --property=ActiveState nodeup-retry");
-        poll("the retry's return", SETTLING, || Ok(["active", "activating"].contains(&&*state()?).then_some(())))
-    });
+    for (name, command) in [
+        ("an apply by hand that cannot begin leaves systemd trying", "apply --config /var/lib/nodeup/retry-config"),
+        ("so does a reset", "reset --yes"),
+    ] {
+        list.check(name, || {
+            let refused = guest.exec(&format!("flock /var/lib/nodeup/lock nodeup {command} --timeout 10s"))?;
+            ensure_contains(&refused.stderr, "another nodeup was still running")?;
+            let state = || guest.sh("systemctl show --value --property=ActiveState nodeup-retry");
+            poll("the retry's return", SETTLING, || Ok(["active", "activating"].contains(&&*state()?).then_some(())))
+        });
+    }
     // cloud-init runs no user data after this.
     list.check("a nodeup that was only just downloaded outlasts a power cut", || {
         guest.sh(&format!("{NO_WRITEBACK}; cd /usr/local/bin; mv nodeup /root; sync; cp /root/nodeup ."))?;
@@ -99,7 +101,7 @@ fn the_doctor_names_each_cause_on_a_real_node() -> Result<()> {
         ensure!(!guest.console().contains("[kubelet-not-running]"), "{}", guest.console());
         Ok(())
     });
-    list.check("it joins by itself once all is mended, and is well", || {
+    list.check("it joins by itself once all is fixed, and is well", || {
         finds(&guest, &[], "")?;
         let leftovers = || guest.sh("find /etc/systemd/system /var/lib/nodeup -name '*retry*'");
         poll("the retry's end", SETTLING, || Ok(leftovers()?.is_empty().then_some(())))?;

@@ -1,6 +1,6 @@
 //! An Auto Scaling group's tags. From some, the cluster autoscaler learns what a node would be while there is none.
 
-use crate::model::launch::{LABEL_TAG, MOST_TAGS, owner_tags};
+use crate::model::launch::{LABEL_TAG, MAX_TAGS, owner_tags};
 use crate::pipeline::Launching;
 use crate::preview::profile::Profile;
 use crate::report::{Code, Report};
@@ -10,7 +10,7 @@ use nodeup_model::config::Os;
 const AUTOSCALER: &str = "k8s.io/cluster-autoscaler/";
 const TAINT_TAG: &str = "k8s.io/cluster-autoscaler/node-template/taint/";
 const RESOURCE_TAG: &str = "k8s.io/cluster-autoscaler/node-template/resources/";
-const MOST_KEY_CHARS: usize = 128;
+const MAX_KEY_CHARS: usize = 128;
 /// Those that follow from the machine's type.
 const BY_TYPE: [&str; 3] = ["cpu", "memory", "pods"];
 
@@ -18,7 +18,7 @@ const BY_TYPE: [&str; 3] = ["cpu", "memory", "pods"];
 pub fn of(launch: &Launching, report: &Report) -> Tags {
     let mut tags = if launch.group.scaling.policies.is_autoscaled() { for_autoscaler(launch) } else { Tags::new() };
     tags.retain(|key, _| {
-        let fits = key.chars().count() <= MOST_KEY_CHARS;
+        let fits = key.chars().count() <= MAX_KEY_CHARS;
         if !fits {
             let message = format!("the tag {key} is too long, so the autoscaler lacks it while the group is empty");
             report.warn(launch.group.span, Code::NotCarried, message, "shorten the label's or taint's key");
@@ -28,9 +28,9 @@ pub fn of(launch: &Launching, report: &Report) -> Tags {
     tags.extend(launch.data.tags.clone());
     tags.extend(owner_tags(launch.config()));
     // One place is kept for Terraform's mark.
-    if tags.len() >= MOST_TAGS {
+    if tags.len() >= MAX_TAGS {
         let message =
-            format!("the Auto Scaling group would have {} tags, and there is room for {}", tags.len(), MOST_TAGS - 1);
+            format!("the Auto Scaling group would have {} tags, and there is room for {}", tags.len(), MAX_TAGS - 1);
         let help = "remove some cloudLabels, or set `autoscale: false`: each label and taint takes a tag";
         report.error(launch.group.span, Code::InvalidLaunchField, message, help);
     }

@@ -6,7 +6,7 @@ use super::session::{Session, Settings};
 use crate::aws::owner::{has_all, is_terraforms};
 use crate::kubernetes::{Api, NODES};
 use crate::model::karpenter::NODE_POOL_KEY;
-use crate::model::launch::owner_tags_of;
+use crate::model::launch::{name_of, owner_tags_of};
 use crate::pipeline::Build;
 use anyhow::{Context, ensure};
 use cloudup_ec2::{Account, Tags};
@@ -45,7 +45,7 @@ impl Deletion {
         settings: &Settings,
     ) -> anyhow::Result<Self> {
         let cluster = build.cluster.name.value.as_str();
-        let name = format!("{group}.{cluster}");
+        let name = name_of(cluster, group);
         let owner = owner_tags_of(cluster, group);
         let mut plan = Self {
             nodes: Vec::new(),
@@ -92,7 +92,8 @@ impl Deletion {
             plan.refusals.extend(drain::objection(&api.pods(&format!("spec.nodeName={}", node.name()))?, settings));
             plan.nodes.push(NodeToDelete { name: node.name().into(), is_ended });
         }
-        plan.refusals.dedup();
+        let mut said = HashSet::new();
+        plan.refusals.retain(|refusal| said.insert(refusal.clone()));
         Ok(plan)
     }
 
@@ -136,9 +137,14 @@ pub fn run(
     let plan = match drain_all() {
         Ok(plan) => plan,
         Err(error) => {
-            drained.iter().try_for_each(|name| session.uncordon(name))?;
-            if let Some(name) = suspended {
-                session.account()?.resume_launches(name)?;
+            // The failure may be that the API server is down, and the session's lock is then lost too.
+            if let (Some(name), Some(account)) = (suspended, account)
+                && let Err(error) = account.resume_launches(name)
+            {
+                session.progress.say(&format!("the launches of {name} stay suspended, so resume them: {error:#}"));
+            }
+            if let Err(error) = drained.iter().try_for_each(|name| session.uncordon(name)) {
+                session.progress.say(&format!("some nodes stay cordoned: {error:#}"));
             }
             return Err(error);
         }

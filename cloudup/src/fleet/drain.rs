@@ -14,10 +14,12 @@ use std::time::{Duration, Instant};
 const CORDONED: &str = "nodeup/cordoned";
 const BY_ROLL: &str = "roll";
 /// Cloud controllers take a node with this label out of their load balancers. Its value shows that it is ours.
-const NO_TRAFFIC: (&str, &str) = ("node.kubernetes.io/exclude-from-external-load-balancers", "nodeup");
+const NO_TRAFFIC: &str = "node.kubernetes.io/exclude-from-external-load-balancers";
+/// That label's value, which shows that a roll set it and may remove it.
+const SET_BY_ROLL: &str = "nodeup";
 /// A pod that has no node by then may be waiting for the roll to end. A budget can still hold us back.
 const TIME_TO_SCHEDULE: Duration = Duration::from_secs(120);
-const MOST_NAMES: usize = 3;
+const MAX_NAMES: usize = 3;
 
 /// The workloads whose Ready pods were evicted.
 pub struct Evicted {
@@ -41,7 +43,7 @@ pub fn objection(pods: &[Pod], settings: &Settings) -> Option<String> {
         return None;
     }
     let node = &pods.first()?.spec.node_name;
-    let names = some_of(unowned.iter().map(String::as_str), MOST_NAMES);
+    let names = some_of(unowned.iter().map(String::as_str), MAX_NAMES);
     Some(format!(
         "no controller owns {names} on {node}, so a drain would end that for good; move it, or add --evict-unowned"
     ))
@@ -63,8 +65,8 @@ impl Session<'_> {
 
     pub fn uncordon(&self, name: &str) -> anyhow::Result<()> {
         let Some(node) = self.node(name)? else { return Ok(()) };
-        if node.label(NO_TRAFFIC.0) == Some(NO_TRAFFIC.1) {
-            self.api()?.patch::<IgnoredAny>(NODES, name, &json!({"metadata": {"labels": {NO_TRAFFIC.0: null}}}))?;
+        if node.label(NO_TRAFFIC) == Some(SET_BY_ROLL) {
+            self.api()?.patch::<IgnoredAny>(NODES, name, &json!({"metadata": {"labels": {NO_TRAFFIC: null}}}))?;
         }
         if is_cordoned_by_roll(&node) {
             let patch = json!({"metadata": {"annotations": {CORDONED: null}}, "spec": {"unschedulable": null}});
@@ -82,11 +84,11 @@ impl Session<'_> {
     pub fn drain_for_good(&self, nodes: &[&str]) -> anyhow::Result<Evicted> {
         for name in nodes {
             self.cordon(name)?;
-            if self.node(name)?.is_some_and(|node| node.label(NO_TRAFFIC.0).is_none()) {
+            if self.node(name)?.is_some_and(|node| node.label(NO_TRAFFIC).is_none()) {
                 self.api()?.patch::<IgnoredAny>(
                     NODES,
                     name,
-                    &json!({"metadata": {"labels": {NO_TRAFFIC.0: NO_TRAFFIC.1}}}),
+                    &json!({"metadata": {"labels": {NO_TRAFFIC: SET_BY_ROLL}}}),
                 )?;
             }
         }
@@ -152,7 +154,7 @@ impl Session<'_> {
                     "{} to be Ready on {} {}",
                     pod.name(),
                     pod.spec.node_name,
-                    pod.own_words()
+                    pod.status_messages()
                 )));
             }
             let Some(pod) = pods.first() else { return Ok(Poll::Done(())) };

@@ -11,7 +11,7 @@ use std::time::{Duration, SystemTime};
 const DAY: Duration = Duration::from_secs(24 * 3600);
 const TOKEN_NOTICE_DAYS: u32 = 7;
 const CERTIFICATE_NOTICE_DAYS: u32 = 30;
-const MOST_NAMES: usize = 5;
+const MAX_NAMES: usize = 5;
 
 pub fn warnings(api: &Api, survey: &Survey) -> Vec<String> {
     token(api, survey).into_iter().chain(certificates(survey)).collect()
@@ -45,7 +45,7 @@ fn certificates(survey: &Survey) -> Option<String> {
     let mut soon = Vec::from_iter(ends.filter(|(end, _)| ends_within(end, CERTIFICATE_NOTICE_DAYS)));
     soon.sort();
     let (first, _) = soon.first()?;
-    let names = super::status::some_of(soon.iter().map(|(_, name)| *name), MOST_NAMES);
+    let names = super::status::some_of(soon.iter().map(|(_, name)| *name), MAX_NAMES);
     Some(format!("certificates that nothing renews end from {first} on {names}; replace these machines"))
 }
 

@@ -15,7 +15,7 @@ use std::time::{Duration, Instant};
 /// On our pods and Secrets.
 pub const LABEL: &str = "nodeup/roll";
 /// The API server's limit on a Secret, less room for the request.
-const MOST_CONFIG_BYTES: usize = 1_000_000;
+const MAX_PACKED_CONFIG_BYTES: usize = 1_000_000;
 /// The pod needs no pull, so this is only for a node that is very busy.
 const TIME_TO_START: Duration = Duration::from_secs(300);
 
@@ -98,9 +98,9 @@ impl Session<'_> {
             return Ok(Outcome::Failed("the pod that brings the change was deleted".into()));
         };
         Ok(match pod.status.phase.as_str() {
-            "Failed" => Outcome::Failed(format!("the pod that brings the change failed: {}", pod.own_words())),
+            "Failed" => Outcome::Failed(format!("the pod that brings the change failed: {}", pod.status_messages())),
             "Pending" if is_late => {
-                Outcome::Failed(format!("the pod that brings the change does not start: {}", pod.own_words()))
+                Outcome::Failed(format!("the pod that brings the change does not start: {}", pod.status_messages()))
             }
             "Succeeded" if is_late => Outcome::Failed(
                 "it took the change and has said nothing since; see `journalctl -t nodeup` there".into(),
@@ -135,7 +135,7 @@ impl Session<'_> {
         match self.api()?.create::<IgnoredAny>(&in_namespace(SYSTEM_NAMESPACE, kind), object) {
             // The name is random, so an attempt whose answer was lost has made it.
             Err(error) if error.is_conflict() => Ok(()),
-            answer => answer.map(drop).context("nothing was changed on the node"),
+            answer => answer.map(drop).with_context(|| format!("cannot create the roll's {kind}")),
         }
     }
 }
@@ -143,8 +143,8 @@ impl Session<'_> {
 fn secret(name: &str, request: &Request, config: &Config) -> anyhow::Result<Value> {
     let packed = gzip(&serde_json::to_vec(config)?)?;
     ensure!(
-        packed.len() <= MOST_CONFIG_BYTES,
-        "the Config of {} is {} bytes compressed, and a Secret holds {MOST_CONFIG_BYTES}; have a hook download large files",
+        packed.len() <= MAX_PACKED_CONFIG_BYTES,
+        "the Config of {} is {} bytes compressed, and a Secret holds {MAX_PACKED_CONFIG_BYTES}; have a hook download large files",
         config.group,
         packed.len()
     );

@@ -8,7 +8,7 @@ use crate::model::{Cluster, Manager};
 use crate::pipeline::GroupBuild;
 use cloudup_ec2::{Account, Machine, RunningGroup, Tags};
 
-const MOST_VERDICT_LINES: usize = 3;
+const MAX_VERDICT_LINES: usize = 3;
 
 pub struct Machines {
     pub alive: Vec<Machine>,
@@ -69,7 +69,7 @@ fn verdict_in(console: &str) -> String {
         |line: &&str| ["error: ", "warning: still waiting", "no download"].iter().any(|start| line.starts_with(start));
     let Some(last) = said.last() else { return "nodeup has written nothing to its console".into() };
     let mut faults = Vec::from_iter(
-        said.iter().copied().rev().skip_while(|line| !is_fault(line)).take_while(is_fault).take(MOST_VERDICT_LINES),
+        said.iter().copied().rev().skip_while(|line| !is_fault(line)).take_while(is_fault).take(MAX_VERDICT_LINES),
     );
     faults.reverse();
     if faults.is_empty() || last.starts_with("done: ") { last.to_string() } else { faults.join("; ") }

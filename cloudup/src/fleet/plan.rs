@@ -7,7 +7,7 @@ use super::survey::{Group, Member, State, Survey};
 use super::{admission, drain, replace};
 use crate::kubernetes::{Api, Pod};
 use crate::model::karpenter::NODE_POOL_KEY;
-use crate::model::kubernetes::MOST_MINORS_BEHIND;
+use crate::model::kubernetes::MAX_MINORS_BEHIND;
 use crate::model::{Cluster, Manager};
 use crate::preview::versions;
 use cloudup_ec2::{Account, Machine};
@@ -122,7 +122,7 @@ impl<'a> Plan<'a> {
         let name = group.built.name();
         let wanted = group.built.group.kubernetes.version;
         if let Some(server) =
-            server.filter(|server| !(wanted.minor..=wanted.minor + MOST_MINORS_BEHIND).contains(&server.minor))
+            server.filter(|server| !(wanted.minor..=wanted.minor + MAX_MINORS_BEHIND).contains(&server.minor))
         {
             self.refusals.push(format!(
                 "{name} would get the kubelet {wanted}, which is outside the skew policy of the API server's {server}"

@@ -44,7 +44,7 @@ impl Session<'_> {
             if let Some(words) = self.wait_for_earlier_update(&node)? {
                 bail!("{}: {words}", node.name());
             }
-            // One that has not ended by now never will, or else the next pod waits for it on the node.
+            // An update that outlasted the wait counts as dead. If it still runs, the next pod waits for it.
             if in_place::is_at_work(&node) {
                 self.annotate(node.name(), json!({fleet::UPDATE: null}))?;
             }

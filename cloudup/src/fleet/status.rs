@@ -14,8 +14,8 @@ use std::time::Duration;
 /// A machine that is younger may still be starting.
 pub const TIME_TO_JOIN: Duration = Duration::from_secs(600);
 /// Each console is a call of its own, and those of one group mostly say the same.
-const MOST_CONSOLES: usize = 10;
-const MOST_NAMES: usize = 5;
+const MAX_CONSOLES: usize = 10;
+const MAX_NAMES: usize = 5;
 
 #[derive(Serialize)]
 pub struct Status<'a> {
@@ -65,7 +65,7 @@ impl<'a> Status<'a> {
                 id: &machine.id,
                 age_seconds: machine.launched.and_then(|time| time.elapsed().ok()).unwrap_or_default().as_secs(),
                 verdict: account
-                    .filter(|_| index < MOST_CONSOLES)
+                    .filter(|_| index < MAX_CONSOLES)
                     .map(|account| machines::verdict(account, &machine.id)),
             });
             GroupStatus {
@@ -105,7 +105,7 @@ pub fn ungrouped(survey: &Survey) -> Vec<String> {
             .push(node.name());
     }
     let describe = |(group, names): (Option<(&str, &str)>, Vec<&str>)| {
-        let names = some_of(names.into_iter(), MOST_NAMES);
+        let names = some_of(names.into_iter(), MAX_NAMES);
         match group {
             Some((cluster, group)) => format!("the spec has no group {group} of {cluster}, which has {names}"),
             None => format!(

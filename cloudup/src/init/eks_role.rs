@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 static COMMANDS: Template = Template::shell(include_str!("../../../templates/eks-role.sh.hbs"));
 
 const SUFFIX: &str = "-nodes";
-const MOST_NAME_CHARS: usize = 64;
+const MAX_NAME_CHARS: usize = 64;
 /// AWS manages the network add-on's policy only for IPv4.
 const IPV6_ACTIONS: [&str; 5] = [
     "ec2:AssignIpv6Addresses",
@@ -34,7 +34,7 @@ impl Role {
         let parts: Vec<_> = cluster.arn.as_ref()?.split(':').collect();
         let ["arn", partition, "eks", region, account, _] = parts[..] else { return None };
         Some(Self {
-            name: name.chars().take(MOST_NAME_CHARS - SUFFIX.len()).chain(SUFFIX.chars()).collect(),
+            name: name.chars().take(MAX_NAME_CHARS - SUFFIX.len()).chain(SUFFIX.chars()).collect(),
             cluster: name.into(),
             partition: partition.into(),
             region: region.into(),

@@ -223,7 +223,7 @@ impl Pod {
     }
 
     /// What the kubelet says of it and of its containers.
-    pub fn own_words(&self) -> String {
+    pub fn status_messages(&self) -> String {
         let states = self.status.container_statuses.iter().flat_map(|status| status.state.values());
         let words = states.map(|state| if state.message.is_empty() { &state.reason } else { &state.message });
         Vec::from_iter(words.chain([&self.status.message]).map(|text| text.trim()).filter(|text| !text.is_empty()))

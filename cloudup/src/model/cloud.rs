@@ -29,7 +29,7 @@ fields! {
     }
 
     struct Endpoints {
-        /// The scheme, host and port for S3, SSM and EC2.
+        /// The scheme, host and port for every AWS service but the metadata service.
         services: Text = "endpoint" default "AWS's own";
         /// The scheme, host and port of the instance metadata service.
         metadata: Text = "metadataEndpoint" default "the usual IPv4 address, then the IPv6 one";

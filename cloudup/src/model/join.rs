@@ -53,7 +53,7 @@ pub struct Join {
     pub method: Method,
     /// The field that chooses the method.
     pub method_place: Place,
-    /// Of `bootstrapToken`, or else of `join`.
+    /// The key `bootstrapToken`, or `join` if there is none.
     pub token_key: Span,
     pub api_server: Option<HttpUrl>,
     ca_cert: Option<Secret>,

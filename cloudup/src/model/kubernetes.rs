@@ -7,7 +7,7 @@ use kubelet_rules::Minor;
 use nodeup_model::config::Version;
 
 /// By Kubernetes' skew policy, a kubelet may be this many minor releases older than the API server.
-pub const MOST_MINORS_BEHIND: u32 = 3;
+pub const MAX_MINORS_BEHIND: u32 = 3;
 
 fields! {
     pub struct Fields: topic(TheCluster) {
@@ -30,7 +30,7 @@ pub fn of_group(layers: Layers, cluster: &Requested, report: &Report) -> Request
     let field = Text::bind(version.at_level(Level::Group)).filled();
     let Some(own) = read(&field) else { return cluster.clone() };
     let newest = cluster.version.minor;
-    let oldest = newest.saturating_sub(MOST_MINORS_BEHIND);
+    let oldest = newest.saturating_sub(MAX_MINORS_BEHIND);
     if !(oldest..=newest).contains(&own.version.minor) {
         let message =
             format!("a kubelet of {} is outside the skew policy of a {} cluster", own.version, cluster.version);

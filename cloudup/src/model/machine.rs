@@ -1,7 +1,7 @@
 //! What the group's machines are, from `machine` and the table of EC2 types.
 
 use super::Cloud;
-use super::launch::{MOST_GIB, ROOT_GIB, number};
+use super::launch::{MAX_GIB, ROOT_GIB, number};
 use super::os_image::OsImage;
 use crate::report::suggest::nearest;
 use crate::report::{At, Code, Place, Report, Span};
@@ -14,10 +14,10 @@ use nodeup_model::instance_types::{InstanceType, InstanceTypes, TYPES};
 /// What is left of a type's nominal memory after firmware and kernel, in thousandths. Karpenter's estimate.
 const USABLE_MEMORY: u64 = 925;
 /// What Linux can be built for.
-const MOST_CPUS: u32 = 8192;
-const MOST_NUMA_NODES: u32 = 1024;
+const MAX_CPUS: u32 = 8192;
+const MAX_NUMA_NODES: u32 = 1024;
 /// Leaves room for GPUs that are sliced.
-const MOST_GPUS: u32 = 4096;
+const MAX_GPUS: u32 = 4096;
 
 fields! {
     pub struct Fields: on(Group), topic(Machines) {
@@ -144,9 +144,9 @@ impl Machine {
             }
         }
 
-        let cpu = count(&described.cpu, 1, MOST_CPUS);
+        let cpu = count(&described.cpu, 1, MAX_CPUS);
         let memory = memory(&described.memory);
-        let gpus = count(&described.gpus, 0, MOST_GPUS).or_else(|| accelerators(&fields.accelerators));
+        let gpus = count(&described.gpus, 0, MAX_GPUS).or_else(|| accelerators(&fields.accelerators));
         let size = |name: Option<&At<String>>| {
             let known = name.and_then(|name| look_up(&name.value));
             Size {
@@ -178,9 +178,9 @@ impl Machine {
             os: os.value,
             arch: arch.value,
             image,
-            numa_nodes: count(&described.numa_nodes, 1, MOST_NUMA_NODES),
+            numa_nodes: count(&described.numa_nodes, 1, MAX_NUMA_NODES),
             // To kops, 0 means the default.
-            root_gib: number(&fields.root_gib, 0..=MOST_GIB).filter(|size| *size > 0),
+            root_gib: number(&fields.root_gib, 0..=MAX_GIB).filter(|size| *size > 0),
             has_nvidia,
             sizes: if listed.is_empty() { vec![size(None)] } else { listed.iter().map(Some).map(size).collect() },
             main_type: main_type.map(|name| name.value.clone()),
@@ -293,11 +293,11 @@ fn guess_arch(name: &str) -> Arch {
 }
 
 fn accelerators<'a>(list: &List<'a, Accelerator<'a>>) -> Option<u32> {
-    let count = |accelerator: &Accelerator| {
+    let gpus_of = |accelerator: &Accelerator| {
         accelerator.model.word().filter(|name| name.starts_with("nvidia"))?;
-        Some(accelerator.count.get().and_then(|count| count.try_into().ok()).unwrap_or(1))
+        if accelerator.count.get().is_some() { count(&accelerator.count, 0, MAX_GPUS) } else { Some(1) }
     };
-    list.items().iter().filter_map(count).reduce(u32::saturating_add)
+    list.items().iter().filter_map(gpus_of).reduce(u32::saturating_add)
 }
 
 fn all_have_nvidia(known: &[Known], report: &Report) -> bool {

@@ -6,7 +6,7 @@ use crate::model::values::image::is_ecr;
 use crate::report::Code;
 use crate::spec::{Flag, fields};
 use kubelet_rules::Minor;
-use nodeup_model::config::{File, Kubelet, NodePath, UnitName};
+use nodeup_model::config::{File, HttpUrl, Kubelet, NodePath, UnitName};
 use serde_json::json;
 
 const REGISTRIES: [&str; 6] = [
@@ -29,10 +29,16 @@ const RARE_REGISTRIES: [&str; 6] = [
 ];
 
 /// As in `ACCOUNT.dkr.ecr.REGION.amazonaws.com` and `ACCOUNT.dkr-ecr.REGION.on.aws`.
-fn region_of(mirror: &str) -> Option<&str> {
-    let mut after_service =
-        mirror.split('.').skip_while(|part| !["ecr", "ecr-fips", "dkr-ecr", "dkr-ecr-fips"].contains(part));
-    after_service.nth(1).filter(|_| is_ecr(mirror))
+fn region_of(mirror: &HttpUrl) -> Option<&str> {
+    let mut after_service = mirror
+        .host_header()
+        .split('.')
+        .skip_while(|part| !["ecr", "ecr-fips", "dkr-ecr", "dkr-ecr-fips"].contains(part));
+    after_service.nth(1).filter(|_| is_in_ecr(mirror))
+}
+
+fn is_in_ecr(mirror: &HttpUrl) -> bool {
+    is_ecr(&mirror.host())
 }
 
 fields! {
@@ -103,8 +109,8 @@ fn gets_credentials(MirroredHost { host, mirrors }: &MirroredHost, for_mirrors: 
         for_mirrors.warn(Code::EcrCredentials, message, "name each registry that ECR mirrors");
         return false;
     }
-    let has_ecr_mirror = mirrors.iter().any(|mirror| is_ecr(mirror.value.as_str()));
-    if has_ecr_mirror && let Some(other) = mirrors.iter().find(|mirror| !is_ecr(mirror.value.as_str())) {
+    let has_ecr_mirror = mirrors.iter().any(|mirror| is_in_ecr(&mirror.value));
+    if has_ecr_mirror && let Some(other) = mirrors.iter().find(|mirror| !is_in_ecr(&mirror.value)) {
         let message = format!("this mirror of {host} is offered the ECR credentials too");
         let help = "containerd offers the kubelet's credentials to every mirror of a registry; \
                     keep only mirrors that you trust with them";
@@ -116,7 +122,7 @@ fn gets_credentials(MirroredHost { host, mirrors }: &MirroredHost, for_mirrors: 
 /// The region of the first mirror in ECR. Warns of a mirror in another region.
 fn common_region<'m>(context: &Context, mirrored: &'m [MirroredHost]) -> Option<&'m str> {
     let mirrors = mirrored.iter().flat_map(|host| &host.mirrors);
-    let mut regions = mirrors.filter_map(|mirror| Some((region_of(mirror.value.as_str())?, mirror.span)));
+    let mut regions = mirrors.filter_map(|mirror| Some((region_of(&mirror.value)?, mirror.span)));
     let (first, _) = regions.next()?;
     for (other, span) in regions.filter(|(region, _)| *region != first) {
         let message = format!("the credentials for mirrors are those of {first}, and this one is in {other}");
@@ -131,11 +137,12 @@ mod tests {
     fn a_mirror_names_its_region() {
         for (mirror, region) in [
             ("https://1.dkr.ecr.eu-west-1.amazonaws.com/v2/hub", Some("eu-west-1")),
-            ("1.dkr.ecr-fips.us-east-2.amazonaws.com", Some("us-east-2")),
+            ("https://1.dkr.ecr-fips.us-east-2.amazonaws.com", Some("us-east-2")),
             ("https://1.dkr-ecr.eu-west-1.on.aws", Some("eu-west-1")),
             ("https://a.ecr.example.com", None),
+            ("https://harbor.example.com/v2/1.dkr.ecr.eu-west-1.amazonaws.com", None),
         ] {
-            assert_eq!(super::region_of(mirror), region, "{mirror}");
+            assert_eq!(super::region_of(&mirror.parse().unwrap()), region, "{mirror}");
         }
     }
 }

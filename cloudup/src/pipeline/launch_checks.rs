@@ -8,7 +8,7 @@ use crate::model::{Cloud, Cluster, Group, Launch};
 use crate::report::{Code, Diagnostic, Report, Severity};
 
 /// EC2's limit on a launch template's name.
-const MOST_NAME_BYTES: usize = 128;
+const MAX_NAME_BYTES: usize = 128;
 
 /// Moves what was `found` in a group's launch and scaling settings to `report`. The rules are EC2's, so they give only
 /// warnings where the spec names no cloud, and nothing on another cloud.
@@ -99,8 +99,8 @@ fn check_template(group: &Group, launch: &Launch, report: &Report) {
         let help = "add an EC2 type, as in `machineType: m7i.large`";
         report.error(group.machine.places.machine_type, Code::MissingField, "`machineType` is missing", help);
     }
-    if name.len() > MOST_NAME_BYTES {
-        let message = format!("the launch template's name, {name}, is over EC2's {MOST_NAME_BYTES} characters");
+    if name.len() > MAX_NAME_BYTES {
+        let message = format!("the launch template's name, {name}, is over EC2's {MAX_NAME_BYTES} characters");
         report.error(group.span, Code::InvalidName, message, "shorten the group's name");
     }
     if data.instance_profile.is_none() && !is_managed {

@@ -43,7 +43,7 @@ pub enum Target {
     /// No `join` is needed.
     #[default]
     Preview,
-    /// A missing or contradicted pin is no error, since it is about to be mended.
+    /// A missing or contradicted pin is no error, since it is about to be fixed.
     Lock,
     UserData,
     LaunchTemplates,
@@ -99,7 +99,7 @@ pub struct GroupBuild {
     is_launched: bool,
 }
 
-/// Reads files, folders and `-`. All that the user can mend is in the result's report.
+/// Reads files, folders and `-`. All that the user can fix is in the result's report.
 pub fn compile(paths: &[PathBuf], options: Options) -> anyhow::Result<Compiled> {
     match Sources::read(paths) {
         Ok(mut sources) => {

@@ -8,7 +8,7 @@ use nodeup_model::config::File;
 use similar::{Algorithm, ChangeTag};
 
 /// Matching lines takes time with the square of their number, and nobody reads this many.
-const MOST_LINES_MATCHED: usize = 5_000;
+const MAX_LINES_MATCHED: usize = 5_000;
 
 pub fn details(path: &str, old: Option<&File>, new: Option<&File>, secrets: Secrets) -> Vec<String> {
     let mut details = Vec::new();
@@ -45,7 +45,7 @@ fn line_details(texts: [&str; 2], secrets: Secrets) -> Vec<String> {
     let start = old.iter().zip(&new).take_while(|(old, new)| old == new).count();
     let end = old[start..].iter().rev().zip(new[start..].iter().rev()).take_while(|(old, new)| old == new).count();
     let [removed, added] = [&old, &new].map(|lines| start..lines.len() - end);
-    if removed.len() + added.len() > MOST_LINES_MATCHED {
+    if removed.len() + added.len() > MAX_LINES_MATCHED {
         return vec![format!("content: from line {}, {} lines become {}", start + 1, removed.len(), added.len())];
     }
     let shown = texts.map(|text| if secrets == Secrets::Hide { secrets::hide(text) } else { text.into() });

@@ -1,6 +1,6 @@
 //! A change of a program's version, in words.
 
-use crate::model::kubernetes::MOST_MINORS_BEHIND;
+use crate::model::kubernetes::MAX_MINORS_BEHIND;
 use containerd_toml::{Builder, Release, SourceId};
 use nodeup_model::config::{Config, Version};
 
@@ -18,7 +18,7 @@ pub fn caution(program: &str, old: Version, new: Version) -> Option<String> {
 
 /// The control plane is upgraded before the nodes, so the old kubelets meet an API server of at least the new version.
 pub fn skew(old: Version, new: Version) -> Option<String> {
-    (new.minor > old.minor + MOST_MINORS_BEHIND)
+    (new.minor > old.minor + MAX_MINORS_BEHIND)
         .then(|| format!("the running kubelets of {old} are outside the skew policy of a {new} cluster; go in steps"))
 }
 

@@ -4,7 +4,7 @@ use super::{Article, LEVELS, Origin};
 use crate::report::suggest::nearest;
 use crate::spec::Level;
 
-const MOST_SUGGESTIONS: usize = 4;
+const MAX_SUGGESTIONS: usize = 4;
 
 pub enum Found<'a> {
     /// All that a `spec` may hold.
@@ -34,7 +34,7 @@ pub fn find<'a>(articles: &'a [Article], typed: &str) -> Found<'a> {
         meant = namesakes(articles, steps[steps.len() - 1]);
     }
     meant.dedup();
-    meant.truncate(MOST_SUGGESTIONS);
+    meant.truncate(MAX_SUGGESTIONS);
     Found::Nothing { near: meant }
 }
 

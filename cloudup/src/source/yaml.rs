@@ -13,7 +13,7 @@ const FEW_KEYS: usize = 16;
 /// The text of any plain scalar that has this tag. No other can begin with `!`.
 pub const BINARY: &str = "!!binary";
 /// Some checks compare each item of a spec's list with each other.
-const MOST_CHILDREN: usize = 10_000;
+const MAX_CHILDREN: usize = 10_000;
 /// What aliases may add to one file, in bytes of memory.
 const MAX_ALIAS_BYTES: usize = 64 << 20;
 
@@ -216,9 +216,9 @@ impl<'a, 'f> Reader<'a, 'f> {
         loop {
             match self.next()? {
                 (Event::SequenceEnd { .. } | Event::MappingEnd { .. }, _) => return Ok(children),
-                (_, span) if children.len() >= MOST_CHILDREN && self.dialect == Dialect::Spec => {
+                (_, span) if children.len() >= MAX_CHILDREN && self.dialect == Dialect::Spec => {
                     return Err(past_limit(
-                        format!("this list or map is past the limit of {MOST_CHILDREN} keys and values"),
+                        format!("this list or map is past the limit of {MAX_CHILDREN} keys and values"),
                         span,
                     ));
                 }

@@ -7,7 +7,7 @@ use crate::report::{Code, Diagnostic, Report, Severity, Span, secrets};
 use crate::source::{Entry, Kind, Node};
 
 /// For a text that is parsed again, as TOML or as a unit, which takes many times its size.
-const MOST_TEXT_BYTES: usize = 1 << 20;
+const MAX_TEXT_BYTES: usize = 1 << 20;
 
 pub struct Checker<'a> {
     pub schema: &'a Schema,
@@ -52,11 +52,9 @@ impl Checker<'_> {
             let message = format!("`{name}` has no effect: kops acts on it, and nodeup does not");
             return self.report.warn(key.span, Code::UnhandledField, message, advice);
         }
-        if field.effect == Effect::Node
-            && !key.is_secret
-            && node.text().is_some_and(|text| text.len() > MOST_TEXT_BYTES)
+        if field.effect == Effect::Node && !key.is_secret && node.text().is_some_and(|text| text.len() > MAX_TEXT_BYTES)
         {
-            let message = format!("`{name}` is past the limit of {} MiB", MOST_TEXT_BYTES >> 20);
+            let message = format!("`{name}` is past the limit of {} MiB", MAX_TEXT_BYTES >> 20);
             self.add(true, Code::YamlLimit, message, "only a fileAsset's content may be longer", key.span);
             node.kind = Kind::Rejected;
             return;

@@ -95,7 +95,7 @@ impl Extra {
     pub const ALL: [Self; 4] = [Self::Nodeadm, Self::EksPauseImage, Self::Ec2NetUtils, Self::NmCloudSetup];
 
     /// A file that shows it, and that nodeup never changes.
-    pub fn sign(self) -> &'static str {
+    pub fn marker_file(self) -> &'static str {
         match self {
             Self::Nodeadm => "/usr/bin/nodeadm",
             Self::EksPauseImage => "/etc/eks/pause.tar",

@@ -5,13 +5,12 @@ use super::changes::Changes;
 use super::first_boot::{self, Shortcuts};
 use super::kernel::KernelSetup;
 use super::late_parts::{self, LateParts};
-
 use super::pods::{self, PodCheck};
 use super::services::{self, Starter};
 use super::system::{self, SystemSetup};
 use super::take_over::TakeOver;
 use super::{Outcome, commit, kept};
-use crate::aws::{Lifecycle, Session};
+use crate::aws::{self, Lifecycle};
 use crate::deadline::Deadline;
 use crate::fetch::{self, Client, Staging};
 use crate::host::Root;
@@ -95,6 +94,11 @@ impl<'a> Executor<'a> {
             None => Shortcuts::choose(root, goal, &self.history, &before),
         };
 
+        if root.is_live() && self.history.current.is_none() {
+            // An earlier attempt may have failed before it had synced them, and this one enables the kubelet.
+            late_parts::sync_programs(root, &before)?;
+        }
+
         let downloads = folder.staging()?;
         // A small machine's first boot takes only its runtime through stages 1 to 4, and the other parts in stage 5.
         let late = if shortcuts.installs_in_parts() && !self.is_warm {
@@ -150,10 +154,7 @@ impl<'a> Executor<'a> {
             let hashed = first_boot::hash_pending_files(root, folder, &mut state);
             activated?.amend(&mut outcome);
             hashed?;
-            if self.history.current.is_none() {
-                // An earlier run may have been killed before it had synced them.
-                late_parts::sync_programs(root, &state)?;
-            }
+
             if self.is_warm {
                 return Ok(outcome);
             }
@@ -182,7 +183,6 @@ impl<'a> Executor<'a> {
             // A rollback must work without the network.
             Goal::RollBack(_) => Vec::new(),
         };
-
         Ok(SystemSetup {
             root: self.root,
             plan,
@@ -263,6 +263,5 @@ impl<'a> Executor<'a> {
 }
 
 fn new_client(root: &Root, plan: &Plan, deadline: Deadline) -> anyhow::Result<Client> {
-    let signer = plan.aws.as_ref().map(|aws| Session::new(aws, root.is_live(), deadline)).transpose()?;
-    Ok(Client::signing(plan.proxy.as_ref(), signer, deadline))
+    aws::download_client(plan.aws.as_ref(), plan.proxy.as_ref(), root.is_live(), deadline)
 }

@@ -10,7 +10,7 @@ use crate::host::{Root, command, files, os, services};
 use crate::log::{self, timed};
 use crate::state::{State, StateFolder};
 use anyhow::Context;
-use nodeup_model::config::{AssetName, NodePath, UnitName, paths};
+use nodeup_model::config::{NodePath, UnitName, paths};
 use nodeup_model::plan::Plan;
 use std::path::Path;
 use std::sync::Arc;
@@ -32,8 +32,8 @@ pub struct LateParts<'a> {
 }
 
 impl<'a> LateParts<'a> {
-    /// Starts the kubelet's download. `client` must serve nothing else, so that a failure here stops no other download.
-    /// It is reported when the part is needed.
+    /// Starts the kubelet's download. `client` must serve nothing else, or a failure here would stop the runtime's
+    /// downloads too.
     pub fn start(
         root: &'a Root,
         folder: &'a StateFolder,
@@ -74,12 +74,15 @@ impl<'a> LateParts<'a> {
     /// Waits for the kubelet's programs, and starts the network's download.
     pub fn install_kubelet(&mut self, state: &mut State) -> anyhow::Result<()> {
         self.install_download(state)?;
-        self.start_download(Part::Network, YieldsTo::Services)
+        self.start_download(Part::Network, YieldsTo::Services)?;
+        self.lacks_plugins = self.parts.has_late_plugins();
+        Ok(())
     }
 
-    pub fn install_network_if_fetched(&mut self, state: &mut State) -> anyhow::Result<()> {
+    /// Mere tools wait for `finish`, so that their failure cannot end the join.
+    pub fn install_plugins_if_fetched(&mut self, state: &mut State) -> anyhow::Result<()> {
         let is_fetched = self.download.as_ref().is_some_and(|(_, download)| download.is_finished());
-        if is_fetched { self.install_download(state) } else { Ok(()) }
+        if is_fetched && self.lacks_plugins { self.install_download(state) } else { Ok(()) }
     }
 
     /// Installs the rest if the node has `joined`. Returns the paths that the late parts changed.
@@ -96,7 +99,7 @@ impl<'a> LateParts<'a> {
 
     fn start_download(&mut self, part: Part, yields_to: YieldsTo) -> anyhow::Result<()> {
         let assets = self.parts.assets_in(part);
-        self.lacks_plugins = assets.iter().any(|asset| asset.name == AssetName::Cni);
+
         self.download = Some((part, Background::start(self.client.clone(), assets, self.downloads, yields_to)?));
         Ok(())
     }
@@ -138,7 +141,8 @@ impl<'a> LateParts<'a> {
     }
 }
 
-/// Until this, a power cut may damage the programs. The retry unit would then find them wrong, and fetch them again.
+/// Until this, a power cut may damage the programs that were installed in parts.
+/// The retry unit would then find them wrong, and fetch them again.
 pub fn sync_programs(root: &Root, state: &State) -> anyhow::Result<()> {
     let mut programs = state.owned.iter().filter(|(_, owned)| owned.asset.is_some());
     programs.try_for_each(|(path, _)| sync_or_remove(&root.locate(path)?))
@@ -157,29 +161,30 @@ fn sync_or_remove(program: &Path) -> anyhow::Result<()> {
 mod tests {
     use super::*;
     use anyhow::anyhow;
-    use nodeup_model::config::{Asset, Proxy, Sha256};
+    use nodeup_model::config::{Asset, AssetName, Proxy, Sha256};
     use std::io::{BufRead, BufReader, Write};
     use std::net::TcpListener;
+    use std::time::Duration;
 
     const KUBELET: &str = "/usr/local/bin/kubelet";
     const LINK: &str = "/etc/systemd/system/multi-user.target.wants/kubelet.service";
 
-    /// The kubelet's asset, from a server that sends `served` for it, or else never answers.
-    fn kubelet(served: Option<&'static str>) -> Asset {
+    /// An asset from a server that sends `served` for it, or else never answers.
+    fn asset(name: AssetName, served: Option<&'static str>) -> Asset {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let url = format!("http://{}/kubelet", listener.local_addr().unwrap());
+        let url = format!("http://{}/{name}", listener.local_addr().unwrap());
         std::thread::spawn(move || {
             let (mut stream, _) = listener.accept().unwrap();
             BufReader::new(&stream).lines().map_while(Result::ok).find(|line| line.is_empty() && served.is_some());
             let body = served.unwrap_or_default();
             let _ = write!(stream, "HTTP/1.1 200 OK\r\nContent-Length: {}\r\n\r\n{body}", body.len());
         });
-        Asset { name: AssetName::Kubelet, urls: vec![url.parse().unwrap()], sha256: Sha256::of(b"right") }
+        Asset { name, urls: vec![url.parse().unwrap()], sha256: Sha256::of(b"right") }
     }
 
     /// Returns the error of `join` or of what follows it, and which of the kubelet and its link are then in place.
     fn first_boot(
-        served: Option<&'static str>,
+        assets: &[Asset],
         join: fn(&mut LateParts, &mut State) -> anyhow::Result<()>,
     ) -> (String, Vec<&'static str>) {
         let place = tempfile::tempdir().unwrap();
@@ -189,7 +194,7 @@ mod tests {
         let _lock = folder.lock(deadline).unwrap();
         let downloads = folder.staging().unwrap();
         let links = [(NodePath::fixed(LINK), "../kubelet.service".into())].into();
-        let plan = Plan { assets: vec![kubelet(served)], links, ..Plan::default() };
+        let plan = Plan { assets: assets.into(), links, ..Plan::default() };
         let no_proxy = Proxy { url: "http://127.0.0.1:1".parse().unwrap(), no_proxy: vec!["*".into()] };
         let client = Client::new(Some(&no_proxy), deadline);
 
@@ -206,21 +211,39 @@ mod tests {
 
     #[test]
     fn the_kubelet_is_enabled_only_once_it_has_joined() {
-        let joined = first_boot(Some("right"), |late, state| late.install_kubelet(state));
+        let joined = first_boot(&[asset(AssetName::Kubelet, Some("right"))], |late, state| late.install_kubelet(state));
         assert_eq!(joined, (String::new(), vec![KUBELET, LINK]));
-        let refused = first_boot(Some("right"), |late, state| late.install_kubelet(state).and(Err(anyhow!("refused"))));
+        let refused = first_boot(&[asset(AssetName::Kubelet, Some("right"))], |late, state| {
+            late.install_kubelet(state).and(Err(anyhow!("refused")))
+        });
         assert_eq!(refused, ("refused".into(), vec![KUBELET]));
     }
 
     #[test]
     fn a_kubelet_with_the_wrong_checksum_is_not_installed() {
-        let (error, installed) = first_boot(Some("wrong"), |late, state| late.install_kubelet(state));
+        let (error, installed) =
+            first_boot(&[asset(AssetName::Kubelet, Some("wrong"))], |late, state| late.install_kubelet(state));
         assert!(error.contains("not the pinned") && installed.is_empty(), "{error}: {installed:?}");
     }
 
     #[test]
+    fn a_tool_that_cannot_be_fetched_fails_the_apply_only_after_the_join() {
+        let assets = [asset(AssetName::Kubelet, Some("right")), asset(AssetName::Crictl, Some("wrong"))];
+        let (error, installed) = first_boot(&assets, |late, state| {
+            late.install_kubelet(state)?;
+            late.deadline.poll(Duration::from_millis(10), || late.download.as_ref()?.1.is_finished().then_some(()));
+            late.install_plugins_if_fetched(state).context("the join was ended")
+        });
+        assert!(error.starts_with("cannot fetch crictl"), "{error}");
+        assert_eq!(installed, [KUBELET]);
+    }
+
+    #[test]
     fn an_earlier_failure_is_reported_without_waiting_for_the_download() {
-        assert_eq!(first_boot(None, |_, _| Err(anyhow!("no containerd"))), ("no containerd".into(), Vec::new()));
+        assert_eq!(
+            first_boot(&[asset(AssetName::Kubelet, None)], |_, _| Err(anyhow!("no containerd"))),
+            ("no containerd".into(), Vec::new())
+        );
     }
 
     #[test]

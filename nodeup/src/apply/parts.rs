@@ -24,8 +24,8 @@ pub enum Part {
 
 pub struct Parts<'a> {
     plan: &'a Plan,
-    /// The image's own kubelet may be the right one, and only a comparison shows that.
-    has_kubelet: bool,
+    /// Whether one of the kubelet's programs is in place. It may be the right one, and only a comparison shows that.
+    has_kubelet_program: bool,
     has_network_elsewhere: bool,
 }
 
@@ -35,7 +35,7 @@ impl<'a> Parts<'a> {
             |name: AssetName| matches!(name.install(plan.os), Install::Program(path) if root.exists(path.as_str()));
         Self {
             plan,
-            has_kubelet: [AssetName::Kubelet, AssetName::EcrCredentialProvider].into_iter().any(is_on_host),
+            has_kubelet_program: [AssetName::Kubelet, AssetName::EcrCredentialProvider].into_iter().any(is_on_host),
             has_network_elsewhere: has_network_elsewhere(root, plan),
         }
     }
@@ -44,11 +44,15 @@ impl<'a> Parts<'a> {
         self.plan.assets.iter().filter(|asset| self.part_of_asset(asset.name) == part).cloned().collect()
     }
 
+    pub fn has_late_plugins(&self) -> bool {
+        self.assets_in(Part::Network).iter().any(|asset| asset.name == AssetName::Cni)
+    }
+
     /// The Plan as it is once `last` is installed.
     pub fn up_to(&self, last: Part) -> Plan {
         let mut plan = self.plan.clone();
         plan.assets.retain(|asset| self.part_of_asset(asset.name) <= last);
-        if last < self.part_of_asset(AssetName::Cni) {
+        if last < Part::Network && self.has_late_plugins() {
             plan.files.retain(|file| !file.path.is_within(paths::CNI_CONFIGS));
         }
         if last < Part::NextBoot {
@@ -61,7 +65,7 @@ impl<'a> Parts<'a> {
     fn part_of_asset(&self, name: AssetName) -> Part {
         match name {
             AssetName::Nodeup | AssetName::Containerd | AssetName::Runc => Part::Runtime,
-            AssetName::Kubelet | AssetName::EcrCredentialProvider if self.has_kubelet => Part::Runtime,
+            AssetName::Kubelet | AssetName::EcrCredentialProvider if self.has_kubelet_program => Part::Runtime,
             AssetName::Kubelet | AssetName::EcrCredentialProvider => Part::Kubelet,
             AssetName::Cni if self.has_network_elsewhere => Part::Runtime,
             AssetName::Cni | AssetName::Crictl | AssetName::Nerdctl => Part::Network,

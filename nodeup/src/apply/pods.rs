@@ -14,7 +14,7 @@ use nodeup_model::plan::Plan;
 use std::path::Path;
 use std::time::Duration;
 
-/// A node whose containerd hangs must not wait long for the change that mends it.
+/// A node whose containerd hangs must not wait long for the change that fixes it.
 const TIMEOUT_BEFORE: Duration = Duration::from_secs(90);
 const SHARE_BEFORE: f64 = 0.25;
 /// Long enough to pull a new sandbox image.

@@ -38,11 +38,7 @@ impl Reset {
 
     pub fn run(root: &Root, deadline: Deadline) -> anyhow::Result<Self> {
         let folder = StateFolder::of(root)?;
-        if retry::is_supported(root) {
-            retry::pause(deadline)?;
-        }
-        let _lock = folder.lock(deadline)?;
-        let reset = Self::preview(root)?;
+        let (_lock, reset) = retry::pause_to(root, deadline, || Ok((folder.lock(deadline)?, Self::preview(root)?)))?;
         if retry::is_supported(root) {
             retry::uninstall()?;
         }

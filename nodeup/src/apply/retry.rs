@@ -49,9 +49,13 @@ pub fn uninstall() -> anyhow::Result<()> {
     [link_path(), unit_path(), config_path()].iter().try_for_each(|path| files::remove(path))
 }
 
-/// An apply that a user runs stops the unit first, since the unit's Config may be the wrong one.
-pub fn pause(deadline: Deadline) -> anyhow::Result<()> {
-    if is_installed() { services::stop(&UnitName::fixed(NAME), deadline) } else { Ok(()) }
+/// A command that a user runs stops the unit first, since the unit's Config may be the wrong one. If `begin` then fails,
+/// the unit is resumed, unless it was stopped already: another run may hold the lock, and have paused it on purpose.
+pub fn pause_to<T>(root: &Root, deadline: Deadline, begin: impl FnOnce() -> anyhow::Result<T>) -> anyhow::Result<T> {
+    if !is_supported(root) || !is_running(deadline) {
+        return begin();
+    }
+    services::stop(&UnitName::fixed(NAME), deadline).and_then(|()| begin()).inspect_err(|_| resume())
 }
 
 pub fn resume() {

@@ -108,19 +108,11 @@ impl LockedNode {
             root.require_linux("--retry")?;
         }
         let manages_retry = retry::is_supported(&root) && !run.is_retry;
-        let was_retrying = manages_retry && retry::is_running(run.deadline);
-        let node = Self::lock(root, run, manages_retry);
-        // Resume only a unit that this run paused. Another run may hold the lock, and have paused it on purpose.
-        if node.is_err() && was_retrying {
-            retry::resume();
-        }
-        node
+        let lock = || Self::lock(root.clone(), run, manages_retry);
+        if manages_retry { retry::pause_to(&root, run.deadline, lock) } else { lock() }
     }
 
     fn lock(root: Root, run: &Run, manages_retry: bool) -> anyhow::Result<Self> {
-        if manages_retry {
-            retry::pause(run.deadline)?;
-        }
         let folder = StateFolder::of(&root)?;
         let lock = folder.lock(run.deadline)?;
         // Before the retry unit is installed, so that a refusal leaves nothing behind.
@@ -145,8 +137,9 @@ impl LockedNode {
             log::info("this instance is in a warm pool, so it gets ready and does not join yet");
             let outcome = self.plan_and_execute(run, Turn::Prepare)?;
             let containerd = &config.containerd;
-            let has_own =
-                |image: &&String| *image == DEFAULT_SANDBOX_IMAGE && self.root.exists(Extra::EksPauseImage.sign());
+            let has_own = |image: &&String| {
+                *image == DEFAULT_SANDBOX_IMAGE && self.root.exists(Extra::EksPauseImage.marker_file())
+            };
             let sandbox_image = containerd.sandbox_image.as_ref().filter(|image| !has_own(image));
             images::pull_missing(&self.root, &containerd.socket, sandbox_image, &containerd.pre_pull);
             lifecycle.complete_hook();
@@ -193,7 +186,7 @@ impl LockedNode {
             );
         if self.root.is_live() {
             let fingerprint = membership.revision.as_ref().map(|revision| revision.fingerprint);
-            self.folder.record_birth(fingerprint, self.is_first_boot)?;
+            self.folder.record_first_fingerprint(fingerprint, self.is_first_boot)?;
         }
         self.folder.record_membership(executor.history(), &plan, membership)?;
         if let Some(bytes) = self.loaded.get().and_then(|loaded| loaded.downloaded.as_ref()) {

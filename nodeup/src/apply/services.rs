@@ -76,21 +76,16 @@ impl<'a> Starter<'a, '_> {
 
     /// In place of `start_containerd`, for `work` that does not need it.
     pub fn start_containerd_while(&mut self, work: impl FnOnce(&mut Self) -> anyhow::Result<()>) -> anyhow::Result<()> {
-        let units = self.pending_in(Stage::Containerd);
-        let deadline = self.deadline;
-        let launch = |unit: &&UnitName| {
-            log::info(format!("starting {unit}"));
-            timed(&format!("started {unit}"), || services::restart(unit, deadline))
+        let [unit] = self.pending_in(Stage::Containerd)[..] else {
+            return self.start_stage(Stage::Containerd).and_then(|()| work(self));
         };
-        std::thread::scope(|scope| {
-            let launched = scope.spawn(|| units.iter().try_for_each(launch));
-            let worked = work(self);
-            if join_thread(launched).is_ok() {
-                self.state.pending.restarts.retain(|unit| !units.contains(&unit));
-            }
-            // This checks its health. If the launch failed, it tries once more, and reports the cause.
-            self.start_stage(Stage::Containerd).and(worked)
-        })
+        let deadline = self.deadline;
+        let launched_at = SystemTime::now();
+        let launched = std::thread::scope(|scope| {
+            let thread = scope.spawn(|| timed(&format!("started {unit}"), || launch(unit, deadline)));
+            work(self).map(|()| join_thread(thread))
+        })?;
+        self.finish_restart(Stage::Containerd, unit, launched, launched_at, &mut |_| Ok(()))
     }
 
     pub fn prepare_for_kubelet(&mut self) -> anyhow::Result<()> {
@@ -164,31 +159,36 @@ impl<'a> Starter<'a, '_> {
                 })?;
                 continue;
             }
-            if let Err(error) = timed(&format!("started {unit}"), || self.restart(stage, unit, meanwhile)) {
-                self.warn_of_foreign_drop_ins(unit);
-                return Err(error);
-            }
-            self.state.pending.restarts.remove(unit);
-            self.save_state()?;
+            timed(&format!("started {unit}"), || {
+                let launched_at = SystemTime::now();
+                self.finish_restart(stage, unit, launch(unit, self.deadline), launched_at, meanwhile)
+            })?;
         }
         Ok(())
     }
 
-    fn restart(&mut self, stage: Stage, unit: &UnitName, meanwhile: Meanwhile) -> anyhow::Result<()> {
-        let restarted_at = SystemTime::now();
-        log::info(format!("starting {unit}"));
-        match services::restart(unit, self.deadline) {
+    /// The unit stays pending until it is healthy, so that the next attempt restarts it.
+    fn finish_restart(
+        &mut self,
+        stage: Stage,
+        unit: &UnitName,
+        launched: anyhow::Result<()>,
+        launched_at: SystemTime,
+        meanwhile: Meanwhile,
+    ) -> anyhow::Result<()> {
+        let Self { plan, deadline, .. } = *self;
+        let launched = match launched {
             // Before version 246, systemd remembers a unit as missing if another unit has named it.
-            Err(_) if self.state.pending.reload => {
-                self.reload()?;
-                services::restart(unit, self.deadline)?;
-            }
-            restarted => restarted?,
-        }
-        let probes = &self.plan.probes;
-        health::wait(self.executor.root, probes, stage, unit, Some(restarted_at), self.deadline, || {
-            meanwhile(self.state)
-        })
+            Err(_) if self.state.pending.reload => self.reload().and_then(|()| services::restart(unit, deadline)),
+            launched => launched,
+        };
+        let root = self.executor.root;
+        let meanwhile = || meanwhile(self.state);
+        launched
+            .and_then(|()| health::wait(root, &plan.probes, stage, unit, Some(launched_at), deadline, meanwhile))
+            .inspect_err(|_| self.warn_of_foreign_drop_ins(unit))?;
+        self.state.pending.restarts.remove(unit);
+        self.save_state()
     }
 
     /// Starts the chosen units of the last stage, and waits for none.
@@ -234,4 +234,9 @@ impl<'a> Starter<'a, '_> {
     fn save_state(&self) -> anyhow::Result<()> {
         self.executor.folder.save(self.state)
     }
+}
+
+fn launch(unit: &UnitName, deadline: Deadline) -> anyhow::Result<()> {
+    log::info(format!("starting {unit}"));
+    services::restart(unit, deadline)
 }

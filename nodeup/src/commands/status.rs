@@ -24,7 +24,7 @@ pub fn run(root: &Root, output: Output) -> anyhow::Result<ExitCode> {
     }
     if status.certificates.iter().any(|certificate| certificate.ends_soon) {
         lines.push(
-            "warning: a certificate ends within 30 days, or has ended, and nothing renews it; replace this machine"
+            "warning: a certificate expires within 30 days, or has expired, and nothing renews it; replace this machine"
                 .into(),
         );
     }

@@ -41,7 +41,7 @@ causes! {
     ApplyFailed {
         code: "apply-failed",
         summary: "the last apply failed",
-        remedy: "mend what the error names, and apply again",
+        remedy: "fix what the error names, and apply again",
         blocks_joining: false,
     }
     /// The kubelet's config, a kubeconfig, the CA or the client certificate is missing or damaged.
@@ -55,28 +55,28 @@ causes! {
     ContainerdDown {
         code: "containerd-not-running",
         summary: "containerd does not work",
-        remedy: "mend what its last words name, then `systemctl restart containerd`; `nodeup verify` lists edited files",
+        remedy: "fix the error in the quoted log, then `systemctl restart containerd`; `nodeup verify` lists edited files",
         blocks_joining: false,
     }
     /// The kubelet has no process, or exits soon after each start. The evidence quotes its log.
     KubeletDown {
         code: "kubelet-not-running",
         summary: "the kubelet is not running",
-        remedy: "mend what its last words name, then `systemctl restart kubelet`; `nodeup verify` lists edited files",
+        remedy: "fix the error in the quoted log, then `systemctl restart kubelet`; `nodeup verify` lists edited files",
         blocks_joining: false,
     }
     /// The kubelet runs, but has not started its container manager.
     KubeletStuck {
         code: "kubelet-not-started",
         summary: "the kubelet has not finished starting",
-        remedy: "ask again in a moment; if it stays so, mend what its last words name",
+        remedy: "ask again in a moment; if it stays so, fix the error in the quoted log",
         blocks_joining: false,
     }
     /// The kubelet has no kubeconfig, or its credential command fails.
     NoCredential {
         code: "no-credential",
         summary: "the kubelet has nothing to prove who it is with",
-        remedy: "render the user data with an API server, a CA and a credential; if a command gives the credential, mend what it says",
+        remedy: "render the user data with an API server, a CA and a credential; if a command gives the credential, fix what it says",
         blocks_joining: true,
     }
     /// The API server's name does not resolve.
@@ -111,7 +111,7 @@ causes! {
     ProxyFailed {
         code: "proxy-failed",
         summary: "the kubelet's proxy does not lead to the API server",
-        remedy: "mend the proxy, or add the API server to the addresses that bypass it",
+        remedy: "fix the proxy, or add the API server to the addresses that bypass it",
         blocks_joining: true,
     }
     /// This clock makes a good certificate look out of date, or is over 5 minutes from the API server's.
@@ -191,17 +191,17 @@ causes! {
         remedy: "for a certificate, remove it and restart the kubelet, which asks for a new one; for a command's token, give that identity access to the cluster as a node",
         blocks_joining: true,
     }
-    /// A certificate from kops-controller has ended.
-    CertificateEnded {
-        code: "certificate-ended",
-        summary: "a certificate from kops-controller has ended",
+    /// A certificate from kops-controller has expired.
+    CertificateExpired {
+        code: "certificate-expired",
+        summary: "a certificate from kops-controller has expired",
         remedy: "replace the machine, or apply again once the Node is no longer Ready: only then does kops-controller issue another",
         blocks_joining: false,
     }
-    /// A certificate from kops-controller ends within 30 days.
-    CertificateEnding {
-        code: "certificate-ending",
-        summary: "a certificate from kops-controller ends soon, and nothing renews it",
+    /// A certificate from kops-controller expires within 30 days.
+    CertificateExpiring {
+        code: "certificate-expiring",
+        summary: "a certificate from kops-controller expires soon, and nothing renews it",
         remedy: "replace the machine before then, as with `kops rolling-update cluster --force`",
         blocks_joining: false,
     }
@@ -209,7 +209,7 @@ causes! {
     NotRegistered {
         code: "node-not-registered",
         summary: "the cluster has no Node for this host",
-        remedy: "mend what `journalctl -u kubelet` says of registering; if the Node was deleted, `systemctl restart kubelet`",
+        remedy: "fix what `journalctl -u kubelet` says of registering; if the Node was deleted, `systemctl restart kubelet`",
         blocks_joining: false,
     }
     /// containerd has loaded no pod network.
@@ -230,7 +230,7 @@ causes! {
     ImageUnpack {
         code: "image-not-unpacked",
         summary: "containerd cannot unpack an image, so every pull fails",
-        remedy: "mend what containerd says; look at its snapshotter, and at the disk and file system under its root",
+        remedy: "fix what containerd says; look at its snapshotter, and at the disk and file system under its root",
         blocks_joining: false,
     }
     /// The sandbox image is missing, and the pull fails. The Node is Ready, and no pod starts.
@@ -251,7 +251,7 @@ causes! {
     PodStart {
         code: "pod-not-started",
         summary: "a new pod does not start",
-        remedy: "mend what the evidence names; look at containerd's default runtime, its limits and the sandbox image",
+        remedy: "fix what the evidence names; look at containerd's default runtime, its limits and the sandbox image",
         blocks_joining: false,
     }
     /// The kubelet has logged that it cannot read a static pod's manifest, or will not admit the pod.
@@ -265,7 +265,7 @@ causes! {
     NodeCondition {
         code: "node-condition",
         summary: "the Node reports a failing condition",
-        remedy: "mend what the condition names; `kubectl describe node` has its events",
+        remedy: "fix what the condition names; `kubectl describe node` has its events",
         blocks_joining: false,
     }
     /// The Node still has the cloud provider's `uninitialized` taint.

@@ -76,11 +76,12 @@ pub fn obstacles_to_joining(root: &Root, deadline: Deadline) -> Vec<Finding> {
     findings
 }
 
-/// One finding for those that have ended, and one for those that soon will.
+/// One finding for those that have expired, and one for those that soon will.
 fn certificate_ends(root: &Root) -> Vec<Finding> {
     let mut certificates = join::kops::certificates(root).unwrap_or_default();
     let mut findings = Vec::new();
-    for (cause, period) in [(Cause::CertificateEnded, Duration::ZERO), (Cause::CertificateEnding, join::WARNING_PERIOD)]
+    for (cause, period) in
+        [(Cause::CertificateExpired, Duration::ZERO), (Cause::CertificateExpiring, join::WARNING_PERIOD)]
     {
         let due = certificates.extract_if(.., |(_, certificate)| certificate.ends_within(period));
         let ends: Vec<_> = due.map(|(name, certificate)| format!("{name} at {}", certificate.not_after)).collect();

@@ -32,7 +32,7 @@ fn explains(finding: &Finding, symptom: &Finding) -> bool {
         KubeletDown => cause == ContainerdDown || (blocks_joining && (quotes("CSINode") || quotes("CA file"))),
         KubeletStuck => cause == ContainerdDown || blocks_joining,
         NotRequested | NotRegistered => is_down,
-        CredentialRefused => cause == CertificateEnded,
+        CredentialRefused => cause == CertificateExpired,
         // The apply could not get the credential, and its error says why.
         NoCredential => cause == ApplyFailed && finding.detail != Some(Detail::WaitedForService),
         // The add-on's pod writes the config, and needs a node that has joined and can start pods.

@@ -39,7 +39,6 @@ impl Background {
     pub fn start(client: Arc<Client>, assets: Vec<Asset>, parent: &Path, yields_to: YieldsTo) -> anyhow::Result<Self> {
         let folder = folder_in(parent)?;
         let place = folder.path().to_owned();
-
         let own_client = client.clone();
         let thread = std::thread::Builder::new().spawn(move || {
             match yields_to {

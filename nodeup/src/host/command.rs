@@ -30,7 +30,7 @@ pub fn output(command: &mut Command, deadline: Deadline) -> anyhow::Result<Outpu
     command.stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child = command.spawn().with_context(|| format!("cannot run {program}"))?;
     let pipes = [drain(child.stdout.take()), drain(child.stderr.take())];
-    let [stdout, stderr] = pipes.map(|pipe| pipe.recv_timeout(deadline.cap(Duration::MAX)));
+    let [stdout, stderr] = pipes.map(|pipe| pipe.recv_timeout(deadline.remaining()));
     match (wait(&mut child, deadline), stdout, stderr) {
         (Some(status), Ok(stdout), Ok(stderr)) => Ok(Output { status: status?, stdout, stderr }),
         _ => bail!("{program} was still running when the time ran out"),

@@ -73,7 +73,7 @@ impl StateFolder {
         File::open(self.lock_file()).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }
 
-    /// Waits for any other run to end, and mends what it left. The lock lasts as long as the file that is returned.
+    /// Waits for any other run to end, and repairs what it left. The lock lasts as long as the file that is returned.
     pub fn lock(&self, deadline: Deadline) -> anyhow::Result<File> {
         let open = || {
             files::make_private_folder(&self.place)?;

@@ -25,13 +25,13 @@ impl StateFolder {
 
     /// Saves what `load_state` finds, and clears up after a run that was cut short. The caller must hold the lock.
     pub fn recover(&self) -> anyhow::Result<()> {
-        self.mend::<History>()?;
-        self.mend::<KernelChanges>()?;
-        self.mend::<Runs>()?;
-        self.mend::<TakenOver>()?;
-        self.mend::<Issued>()?;
-        self.mend::<State>()?;
-        self.mend::<Intent>()?;
+        self.repair::<History>()?;
+        self.repair::<KernelChanges>()?;
+        self.repair::<Runs>()?;
+        self.repair::<TakenOver>()?;
+        self.repair::<Issued>()?;
+        self.repair::<State>()?;
+        self.repair::<Intent>()?;
         let Some(written) = self.state_as_written()? else { return Ok(()) };
         let stored = self.load::<State>()?;
         if let Some(Intent(intended)) = self.load()? {
@@ -64,7 +64,7 @@ impl StateFolder {
     fn state_as_written(&self) -> anyhow::Result<Option<State>> {
         let stored = match self.load()? {
             Some(state) => Some(state),
-            // Release 0.1.0 kept no spare.
+            // The spare is lost too, or the state is of release 0.1.0, which kept none.
             None => self.load_history()?.current.map(state_after),
         };
         Ok(match self.load()? {

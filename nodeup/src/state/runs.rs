@@ -106,7 +106,11 @@ impl StateFolder {
     }
 
     /// Call it before an apply changes the machine. A node of release 0.1.0 counts as born with its next Config.
-    pub fn record_birth(&self, fingerprint: Option<Fingerprint>, is_first_boot: bool) -> anyhow::Result<()> {
+    pub fn record_first_fingerprint(
+        &self,
+        fingerprint: Option<Fingerprint>,
+        is_first_boot: bool,
+    ) -> anyhow::Result<()> {
         let mut runs = self.load_runs()?;
         if runs.born_as == fingerprint || (runs.born_as.is_some() && !is_first_boot) {
             return Ok(());

@@ -30,7 +30,7 @@ impl StateFolder {
         match read(&self.file::<T>())? {
             Content::Whole(value) => return Ok(Some(value)),
             Content::Damaged => {
-                log::warning(format!("{} is damaged; the next apply mends it", self.file::<T>().display()))
+                log::warning(format!("{} is damaged; the next apply repairs it", self.file::<T>().display()))
             }
             Content::Absent => {}
         }
@@ -56,7 +56,7 @@ impl StateFolder {
     }
 
     /// Sets a damaged file aside, and makes the file and its spare agree.
-    pub(super) fn mend<T: Stored>(&self) -> anyhow::Result<()> {
+    pub(super) fn repair<T: Stored>(&self) -> anyhow::Result<()> {
         let file = self.file::<T>();
         if let Content::<T>::Damaged = read(&file)? {
             let aside = file.with_extension("json.damaged");

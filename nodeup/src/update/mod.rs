@@ -6,9 +6,9 @@ mod watch;
 
 pub use receive::receive;
 
-use crate::aws::Session;
+use crate::aws;
 use crate::deadline::Deadline;
-use crate::fetch::{self, Client, Staging};
+use crate::fetch::{self, Staging};
 use crate::host::{Root, command};
 use crate::kube::OwnNode;
 use crate::log;
@@ -27,7 +27,7 @@ const UNIT: &str = "nodeup-update.service";
 const FOLDER: &str = "/run/nodeup/update";
 /// After its own timeout, an apply may still read the journal and report.
 const CHILD_GRACE: Duration = Duration::from_secs(90);
-const MOST_MESSAGE_CHARS: usize = 4000;
+const MAX_MESSAGE_CHARS: usize = 4000;
 
 pub fn run(root: &Root) -> anyhow::Result<()> {
     let request = read_request(Path::new(FOLDER))?;
@@ -55,7 +55,7 @@ fn change(root: &Root, request: &Request) -> anyhow::Result<()> {
     let program = program(request, downloads.path(), deadline).context("nothing was changed")?;
     let config = Path::new(FOLDER).join(CONFIG_KEY);
     let applied = nodeup(&program, &["apply", "--config", &config.to_string_lossy()], request, deadline)?;
-    let Err(fault) = watch.until_well_for(Duration::from_secs(request.watch_seconds)) else { return Ok(()) };
+    let Err(fault) = watch.wait_until_healthy_for(Duration::from_secs(request.watch_seconds)) else { return Ok(()) };
     // A rollback would undo some earlier change.
     ensure!(!applied.is_empty(), "the apply changed nothing, but {fault}");
     log::warning(format!("{fault}, so the node goes back to the apply before"));
@@ -71,8 +71,7 @@ fn program(request: &Request, folder: &Path, deadline: Deadline) -> anyhow::Resu
     let own = std::env::current_exe()?;
     let own_sha256 = Sha256::of(&fs::read(&own)?);
     let Some(asset) = request.nodeup.as_ref().filter(|asset| asset.sha256 != own_sha256) else { return Ok(own) };
-    let signer = request.aws.as_ref().map(|aws| Session::new(aws, true, deadline)).transpose()?;
-    let client = Client::signing(request.proxy.as_ref(), signer, deadline);
+    let client = aws::download_client(request.aws.as_ref(), request.proxy.as_ref(), true, deadline)?;
     let staged =
         fetch::stage_all(&client, &[asset], Staging { folder, os: Os::Linux, hashes_members: false, syncs: true })?;
     staged.into_iter().flat_map(|staged| staged.files).map(|file| file.staged_at).next().context("no nodeup came")
@@ -81,7 +80,7 @@ fn program(request: &Request, folder: &Path, deadline: Deadline) -> anyhow::Resu
 /// Returns the list of what it changed. An error has its own words.
 fn nodeup(program: &Path, arguments: &[&str], request: &Request, deadline: Deadline) -> anyhow::Result<Vec<u8>> {
     let mut child = command::new(&program.to_string_lossy());
-    child.args(arguments).arg(format!("--timeout={}s", deadline.cap(Duration::MAX).as_secs().max(1)));
+    child.args(arguments).arg(format!("--timeout={}s", deadline.remaining().as_secs().max(1)));
     if request.is_drained {
         child.arg("--drained");
     }
@@ -99,10 +98,10 @@ fn nodeup(program: &Path, arguments: &[&str], request: &Request, deadline: Deadl
 /// The end says whether the node was rolled back, so the middle goes.
 fn shortened(message: &str) -> String {
     let chars = Vec::from_iter(message.chars());
-    if chars.len() <= MOST_MESSAGE_CHARS {
+    if chars.len() <= MAX_MESSAGE_CHARS {
         return message.into();
     }
-    let half = MOST_MESSAGE_CHARS / 2;
+    let half = MAX_MESSAGE_CHARS / 2;
     format!("{} [...] {}", String::from_iter(&chars[..half]), String::from_iter(&chars[chars.len() - half..]))
 }
 

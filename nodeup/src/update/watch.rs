@@ -29,7 +29,7 @@ impl<'a> Watch<'a> {
     }
 
     /// A restart of the kubelet can leave pods not Ready for a moment, so a fault only starts the period again.
-    pub fn until_well_for(mut self, period: Duration) -> Result<(), String> {
+    pub fn wait_until_healthy_for(mut self, period: Duration) -> Result<(), String> {
         let last_start = Deadline::after(Some(Duration::from_secs(Request::RECOVERY_SECONDS)));
         let mut well_since = Instant::now();
         let mut connection = None;

@@ -23,7 +23,7 @@ pub fn check(list: &mut Checklist, node: &Node, servers: &Servers) -> Result<()>
         ensure_eq(output.status, 1)?;
         ensure_contains(&output.stderr, "--take-over")
     });
-    list.check("`verify` sees a changed sysctl, which an apply mends, keeping a copy of an edited file", || {
+    list.check("`verify` sees a changed sysctl, which an apply repairs, keeping a copy of an edited file", || {
         let script = format!("sysctl -q net.core.somaxconn=99; echo by hand >{ADDED}; nodeup verify");
         contains_all(&node.guest.exec(&script)?.stdout, &["somaxconn", ADDED])?;
         let output = node.apply(&rendered.user_data()?, "")?;

@@ -10,7 +10,7 @@ use toml_edit::Value;
 
 /// An import replaces each entry of these tables whole, in every release.
 const OF_WHOLE_ENTRIES: [&str; 2] = ["proxy_plugins", "stream_processors"];
-const MOST_NAMED: usize = 6;
+const MAX_NAMED: usize = 6;
 
 /// `is_migrated_late` is for a file of version 2 over one of version 3, in containerd 2.0 to 2.2.
 pub fn merge(merged: &mut Settings, import: &Settings, is_migrated_late: bool, report: &mut Report) {
@@ -49,8 +49,8 @@ fn replace(merged: &mut Settings, import: &Settings, table: &[&str], report: &mu
     let lost = merged.leaves(table).into_iter().filter(|path| import.at(&borrowed(path)).is_none());
     let mut names: Vec<_> = lost.filter_map(|mut path| Some(dotted(&[path.pop()?]))).collect();
     if !names.is_empty() {
-        let more = if names.len() > MOST_NAMED { " and more" } else { "" };
-        names.truncate(MOST_NAMED);
+        let more = if names.len() > MAX_NAMED { " and more" } else { "" };
+        names.truncate(MAX_NAMED);
         let message = format!(
             "in containerd {} this import replaces all of `{}`, and so drops `{}`{more}",
             merged.release,

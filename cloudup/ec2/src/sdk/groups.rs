@@ -10,7 +10,7 @@ use aws_sdk_autoscaling::Client;
 
 const PAGE_SIZE: i32 = 100;
 /// What one call can attach or detach.
-const MOST_BALANCERS: usize = 10;
+const MAX_BALANCERS: usize = 10;
 const CREATE_ACTIONS: &str = "autoscaling:CreateAutoScalingGroup and autoscaling:CreateOrUpdateTags with ec2:RunInstances and ec2:CreateTags and iam:PassRole (an account's first group needs iam:CreateServiceLinkedRole too)";
 
 /// Sends a request about one group. The SDK's builders share no trait, so this cannot be a function.
@@ -119,7 +119,7 @@ async fn send_write(client: &Client, group: &str, template: &TemplateVersion, wr
 }
 
 fn batches(names: &Names) -> Vec<Vec<String>> {
-    Vec::from_iter(names.clone()).chunks(MOST_BALANCERS).map(<[_]>::to_vec).collect()
+    Vec::from_iter(names.clone()).chunks(MAX_BALANCERS).map(<[_]>::to_vec).collect()
 }
 
 /// What a creation and an update have alike, on either's builder.

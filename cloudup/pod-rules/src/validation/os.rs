@@ -88,7 +88,7 @@ impl Check<'_> {
             self.add_if_err(at.child("gmsaCredentialSpecName"), names::dns_name(name));
         }
         if options.gmsa_credential_spec.as_ref().is_some_and(|spec| spec.is_empty() || spec.len() > 64 << 10) {
-            self.add(at.child("gmsaCredentialSpec"), "this is empty or over 64 KiB: mend or remove it");
+            self.add(at.child("gmsaCredentialSpec"), "this is empty or over 64 KiB: fix or remove it");
         }
         if options.run_as_user_name.as_deref().is_some_and(|name| !is_windows_user(name)) {
             self.add(at.child("runAsUserName"), "this is not a Windows user's name: write USER or DOMAIN\\USER");

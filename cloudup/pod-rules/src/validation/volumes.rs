@@ -64,7 +64,7 @@ impl Check<'_> {
         for (index, mount) in mounts.iter().enumerate() {
             let at = container.child("volumeMounts").index(index);
             if !volumes.contains(mount.name.as_str()) {
-                self.add(at.child("name"), format!("the pod has no valid volume `{}`: add or mend it", mount.name));
+                self.add(at.child("name"), format!("the pod has no valid volume `{}`: add or fix it", mount.name));
             }
             self.required(at.child("mountPath"), &mount.mount_path);
             if !paths.insert(&mount.mount_path) {

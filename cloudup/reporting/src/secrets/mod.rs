@@ -1,4 +1,4 @@
-//! The one net under the fields that are declared secret: it finds what looks secret in any text.
+//! Finds what looks secret in any text, for the secrets that no field declares.
 //! It works on lines, so that it also covers a file that does not parse.
 
 mod in_line;

@@ -3,7 +3,7 @@
 use super::hcl::{Block, list, quote};
 use super::{KOPS_GROUP, OBJECTS};
 use crate::export::USER_DATA_FILE;
-use crate::model::launch::{MOST_TAGS, TERRAFORM_TAG, owner_tags};
+use crate::model::launch::{MAX_TAGS, TERRAFORM_TAG, owner_tags};
 use crate::pipeline::Launching;
 use crate::report::{Code, Report};
 use cloudup_ec2::{Interface, Reservation, Spot, TemplateData, Volume};
@@ -59,7 +59,7 @@ fn marks(launch: &Launching, report: &Report) -> String {
     let owner = owner_tags(launch.config());
     let marks = owner.iter().map(|(key, value)| (key.as_str(), value.as_str())).chain([TERRAFORM_TAG]);
     let marks: Vec<_> = marks.map(|(key, value)| format!("{} = {}", quote(key), quote(value))).collect();
-    if launch.data.tags.len() + marks.len() > MOST_TAGS {
+    if launch.data.tags.len() + marks.len() > MAX_TAGS {
         let message = format!("the launch template has no room left for the tag {}", TERRAFORM_TAG.0);
         report.error(launch.group.span, Code::InvalidLaunchField, message, "remove one of the cloudLabels");
     }

@@ -9,6 +9,7 @@ use super::machines::Machines;
 use super::session::Session;
 use super::survey::{Group, Member};
 use crate::kubernetes::NODES;
+use crate::kubernetes::Node;
 use crate::model::Cluster;
 use anyhow::{Context, bail};
 use cloudup_ec2::{Afterwards, RunningGroup};
@@ -16,7 +17,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use std::time::Duration;
 
-/// A `Surge`, as JSON. It is on a Node before anything is asked of AWS for it, and on some Node until the last is gone.
+/// This annotation holds a `Surge` as JSON. A Node gets it before AWS is asked to replace its machine, and some Node has
+/// it until the last is replaced, so that a later roll can resume.
 pub const REPLACING: &str = "nodeup/replacing";
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -24,6 +26,14 @@ pub const REPLACING: &str = "nodeup/replacing";
 struct Surge {
     size_before: i32,
     machines: i32,
+}
+
+impl Surge {
+    /// Anyone may have edited the annotation. One that makes no sense counts as missing.
+    fn recorded_on(node: &Node) -> Option<Self> {
+        node.record::<Self>(REPLACING)
+            .filter(|surge| [surge.size_before, surge.machines].into_iter().all(|count| u16::try_from(count).is_ok()))
+    }
 }
 
 /// Why we cannot replace this node's machine, if so.
@@ -49,7 +59,7 @@ pub struct Replacer<'a> {
 
 impl Replacer<'_> {
     pub fn replace(&self, members: &[&Member]) -> anyhow::Result<()> {
-        let begun = members.iter().find_map(|member| member.node.record::<Surge>(REPLACING));
+        let begun = members.iter().find_map(|member| Surge::recorded_on(&member.node));
         let mut old = self.without_ended(members)?;
         if old.is_empty() {
             return Ok(());
@@ -166,5 +176,19 @@ impl Replacer<'_> {
 
     fn name(&self) -> &str {
         &self.group.built.launch.name
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_recorded_surge_that_no_group_could_have_is_ignored() {
+        for (size_before, machines, is_taken) in [(3, 1, true), (3, -1, false), (i32::MAX, 1, false)] {
+            let surge = json!(Surge { size_before, machines }).to_string();
+            let node = serde_json::from_value(json!({"metadata": {"name": "a", "annotations": {REPLACING: surge}}}));
+            assert_eq!(Surge::recorded_on(&node.unwrap()).is_some(), is_taken, "{size_before} and {machines}");
+        }
     }
 }

@@ -13,7 +13,7 @@ const PRIORITIZED: &str = "prioritized";
 const ON_DEMAND_STRATEGIES: [&str; 2] = [LOWEST_PRICE, PRIORITIZED];
 const SPOT_STRATEGIES: [&str; 4] =
     ["price-capacity-optimized", "capacity-optimized", LOWEST_PRICE, "capacity-optimized-prioritized"];
-const MOST_TYPES: usize = 40;
+const MAX_TYPES: usize = 40;
 
 /// `None` for a group that launches its template as it is.
 pub fn of(group: &Group, market: &Market, report: &Report) -> Option<Mix> {
@@ -111,8 +111,8 @@ fn check(Group { machine, scaling, .. }: &Group, mix: &Mix, market: &Market, rep
             "keep one of the two",
         );
     }
-    if mix.types.len() > MOST_TYPES {
-        let message = format!("an Auto Scaling group has at most {MOST_TYPES} machine types");
+    if mix.types.len() > MAX_TYPES {
+        let message = format!("an Auto Scaling group has at most {MAX_TYPES} machine types");
         report.error(types, Code::InvalidLaunchField, message, "remove some, or use instanceRequirements");
     }
 }

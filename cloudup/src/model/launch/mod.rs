@@ -11,8 +11,8 @@ mod tags;
 mod volumes;
 
 pub use image::Image;
-pub use tags::{LABEL_TAG, MOST_TAGS, TERRAFORM_TAG, cluster_tag, owner_tags, owner_tags_of};
-pub use volumes::{MOST_GIB, ROOT_GIB};
+pub use tags::{LABEL_TAG, MAX_TAGS, TERRAFORM_TAG, cluster_tag, owner_tags, owner_tags_of};
+pub use volumes::{MAX_GIB, ROOT_GIB};
 
 use super::karpenter::Karpenter;
 use super::scaling::Launcher;
@@ -120,7 +120,7 @@ impl Launch {
     ) -> Self {
         let fields: Fields = layers.fields(report);
         let InstanceMetadata { http_tokens, hop_limit, .. } = &fields.metadata;
-        let name = format!("{}.{}", group.name.value, cluster.name.value);
+        let name = name_of(&cluster.name.value, &group.name.value);
         // kops gives this name to both the instance profile and the security group of its nodes.
         let kops_name = cluster.is_kops.then(|| format!("nodes.{}", cluster.name.value));
         let volumes = volumes::read(layers, &group.machine, report);
@@ -243,4 +243,9 @@ pub(super) fn number<T: TryFrom<i64> + PartialOrd + Display>(field: &Integer, ra
 pub(super) fn is_id(text: &str, kind: &str) -> bool {
     let rest = text.strip_prefix(kind).and_then(|rest| rest.strip_prefix('-')).unwrap_or_default();
     !rest.is_empty() && rest.bytes().all(|byte| byte.is_ascii_digit() || byte.is_ascii_lowercase())
+}
+
+/// Of a group's launch template and its Auto Scaling group.
+pub fn name_of(cluster: &str, group: &str) -> String {
+    format!("{group}.{cluster}")
 }

@@ -8,7 +8,7 @@ use crate::spec::{FieldType, Flag, Integer, Layers, Text, fields};
 use cloudup_ec2::Reservation;
 use std::collections::BTreeSet;
 
-const MOST_CARDS: i32 = 64;
+const MAX_CARDS: i32 = 64;
 
 fields! {
     pub struct Fields: on(Group), topic(Launching) {
@@ -51,8 +51,8 @@ pub fn read(layers: Layers, report: &Report) -> Placement {
     let is_name =
         |text: &str| text.len() <= 255 && text.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_control());
     let name = checked(&group.filled(), "a placement group", is_name, "write its name, in up to 255 ASCII characters");
-    let count = efa.if_set().and_then(|efa| number(efa.cards.required("add it, as in `cards: 1`"), 0..=MOST_CARDS));
-    let first = number(&efa.first, 0..=MOST_CARDS).unwrap_or(0);
+    let count = efa.if_set().and_then(|efa| number(efa.cards.required("add it, as in `cards: 1`"), 0..=MAX_CARDS));
+    let first = number(&efa.first, 0..=MAX_CARDS).unwrap_or(0);
     Placement {
         group: group.at(name),
         reservation: reservation.at(read_reservation(&reservation)),

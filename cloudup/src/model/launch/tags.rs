@@ -11,8 +11,8 @@ const OWNER: [&str; 2] = ["cloudup/cluster", "cloudup/group"];
 /// Marks what the Terraform module made. `apply` compares that with the spec, and never changes it.
 pub const TERRAFORM_TAG: (&str, &str) = ("cloudup/managed-by", "terraform");
 /// On any one resource.
-pub const MOST_TAGS: usize = 50;
-const MOST_OWN_TAGS: usize = MOST_TAGS - OWNER.len();
+pub const MAX_TAGS: usize = 50;
+const MAX_OWN_TAGS: usize = MAX_TAGS - OWNER.len();
 /// kops-controller labels a Node by its instance's tags of this kind.
 pub const LABEL_TAG: &str = "k8s.io/cluster-autoscaler/node-template/label/";
 
@@ -80,8 +80,8 @@ pub fn read(
         places.insert(key.into(), field.span());
     }
     tags.extend(fixed);
-    if tags.len() > MOST_OWN_TAGS {
-        let message = format!("the instances would have {} tags, and there is room for {MOST_OWN_TAGS}", tags.len());
+    if tags.len() > MAX_OWN_TAGS {
+        let message = format!("the instances would have {} tags, and there is room for {MAX_OWN_TAGS}", tags.len());
         given.key_error(Code::InvalidLaunchField, message, "remove some cloudLabels");
     }
     InstanceTags { all: tags, places }

@@ -9,7 +9,7 @@ use nodeup_model::config::made_of;
 use std::collections::BTreeMap;
 
 pub const ROOT_GIB: u32 = 128;
-pub const MOST_GIB: u32 = 65_536;
+pub const MAX_GIB: u32 = 65_536;
 const DEFAULT_TYPE: &str = "gp3";
 const ROOT_TYPES: [&str; 5] = ["gp3", "gp2", "io1", "io2", "standard"];
 const ALL_TYPES: [&str; 7] = ["gp3", "gp2", "io1", "io2", "standard", "st1", "sc1"];
@@ -82,7 +82,7 @@ pub fn read(layers: Layers, machine: &Machine, report: &Report) -> Volumes {
     let root_device = read_device(&device.filled());
     let mut volumes = BTreeMap::new();
     for Extra { device, size, kind, iops, throughput, encrypted, key, delete, .. } in extra.items() {
-        let size = number(size.required("add it, in GiB"), 1..=MOST_GIB.cast_signed());
+        let size = number(size.required("add it, in GiB"), 1..=MAX_GIB.cast_signed());
         let volume = Settings { kind, iops, throughput, encrypted, key, delete }.volume(size, &ALL_TYPES);
         let Some(name) = read_device(device.required("add it, as in /dev/xvdd")) else { continue };
         if volumes.insert(name.clone(), volume).is_some() || root_device.as_ref() == Some(&name) {

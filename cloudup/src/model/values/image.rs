@@ -47,7 +47,7 @@ pub fn full_name(text: &str) -> Result<String, &'static str> {
     }
 }
 
-/// Whether a host, or a URL, is one of Amazon's container registries.
+/// Whether a host is one of Amazon's container registries.
 pub fn is_ecr(host: &str) -> bool {
     host.contains(".dkr.ecr") || host.contains(".dkr-ecr")
 }

@@ -120,7 +120,7 @@ pub type Gathered = BTreeMap<String, Asset>;
 pub struct Needs {
     /// The checksums that the lock file holds, or should.
     pub pins: Vec<Need>,
-    /// Pins that are missing or contradicted. They are errors for every command but `lock`, which mends them.
+    /// Pins that are missing or contradicted. They are errors for every command but `lock`, which fixes them.
     pub pin_problems: Vec<Diagnostic>,
     pub files: Vec<Rc<StoredFile>>,
     pub gathered: Gathered,

@@ -170,14 +170,15 @@ impl<'a> Mirror<'a> {
             let help = "write https://, or remove caCert, clientCert and skipVerify";
             field.error(Code::InvalidMirror, "this mirror is plain HTTP, and has TLS settings", help);
         }
-        if let Some(login) = login.as_ref().filter(|_| !url.is_tls()) {
+        let is_cleartext = !url.is_tls() && !url.is_loopback();
+        if let Some(login) = login.as_ref().filter(|_| is_cleartext) {
             let message = "these credentials cross the network unencrypted";
             fields.report.warn(login.span, Code::CleartextCredentials, message, "use an https:// mirror");
         }
         let is_credential =
             |name: &str| name.to_ascii_lowercase().ends_with("authorization") || secrets::is_secret_name(name);
         for (_, value) in fields.headers.entries().iter().filter(|(name, _)| is_credential(name)) {
-            if !url.is_tls() && !is_on_node(url.as_str()) {
+            if is_cleartext {
                 value.warn(
                     Code::CleartextCredentials,
                     "this header crosses the network unencrypted",
@@ -210,11 +211,6 @@ impl<'a> Mirror<'a> {
 /// With a slash at its start, and none at its end.
 fn path_of(url: &HttpUrl) -> String {
     format!("/{}", url.as_str().splitn(4, '/').nth(3).unwrap_or_default().trim_end_matches('/'))
-}
-
-pub fn is_on_node(mirror: &str) -> bool {
-    let host = mirror.split_once("://").map_or(mirror, |(_, rest)| rest);
-    ["127.", "localhost", "[::1]"].iter().any(|start| host.starts_with(start))
 }
 
 /// Go sends no request that has a malformed header.

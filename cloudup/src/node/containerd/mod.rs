@@ -28,7 +28,6 @@ use crate::report::{Code, Span};
 use crate::spec::{Any, Flag, List, Map, Schema, Text, fields};
 use containerd_toml::Release;
 use document::{Document, Finished, Host, images_path, runtime_path};
-use endpoint::is_on_node;
 use nodeup_model::config::{AssetName, Containerd, Kernel, Version};
 use outcome::Outcome;
 use registries::Registries;
@@ -131,7 +130,7 @@ pub fn build<'a>(
 
     // A mirror on the node itself serves its peers from those layers.
     let serves_peers =
-        registries.mirrored.iter().flat_map(|host| &host.mirrors).any(|mirror| is_on_node(mirror.value.as_str()));
+        registries.mirrored.iter().flat_map(|host| &host.mirrors).any(|mirror| mirror.value.is_loopback());
     if follows_nodeadm && !serves_peers {
         document.set(&images_path(&["discard_unpacked_layers"]), true);
     }

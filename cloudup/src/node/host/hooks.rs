@@ -18,7 +18,7 @@ static SERVICE: Template = Template::unit(include_str!("../../../../templates/li
 const AFTER_NODEUP: [&str; 2] = ["cloud-final.service", "cloud-init.target"];
 const SECRET_VARIABLES: &str = "/etc/kubernetes/hooks";
 /// The longest line that ctr reads.
-const MOST_VARIABLE_BYTES: usize = (64 << 10) - 1;
+const MAX_VARIABLE_BYTES: usize = (64 << 10) - 1;
 
 fields! {
     pub struct Fields: topic(Host) {
@@ -242,7 +242,7 @@ fn container_settings(
             value.key_error(Code::InvalidHook, format!("`{name}` is not a variable's name"), "write NAME: value");
         }
         let variable = format!("{name}={}", value.argument(Code::InvalidHook).unwrap_or_default());
-        if variable.contains(['\n', '\r']) || variable.len() > MOST_VARIABLE_BYTES {
+        if variable.contains(['\n', '\r']) || variable.len() > MAX_VARIABLE_BYTES {
             let help =
                 "write it on one line, as in base64; or make it a fileAsset, which the container finds below /rootfs";
             value.error(Code::InvalidHook, "a container's variable must be one line, of less than 64 KiB", help);

@@ -109,7 +109,7 @@ static FIELDS: &[KopsField] = &[
              else `/etc/resolv.conf`; `\"\"` on Windows",
         )
         .remark("`\"\"` is kept, and gives pods none of the host's name servers."),
-    same("rotateCertificates").by_default("`true`, but not on EKS"),
+    same("rotateCertificates").by_default("`true`, except on EKS and on Linux nodes that join through kops-controller"),
     same("runtimeRequestTimeout"),
     same("seccompDefault"),
     same("serializeImagePulls"),

@@ -28,9 +28,7 @@ impl HttpUrl {
         let listed = variable("NO_PROXY");
         let entries = listed.as_ref().map_or("", T::as_ref).split(',').map(str::trim);
         let no_proxy: Vec<_> = entries.filter(|entry| !entry.is_empty()).map(String::from).collect();
-        let host = self.host();
-        let is_local = host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback());
-        variable("HTTPS_PROXY").filter(|_| !is_local && !self.bypasses_proxy(&no_proxy))
+        variable("HTTPS_PROXY").filter(|_| !self.is_loopback() && !self.bypasses_proxy(&no_proxy))
     }
 
     /// Whether a `no_proxy` list has this host, either with no port or with this URL's port.

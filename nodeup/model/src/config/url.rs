@@ -2,6 +2,7 @@ use super::text::{Invalid, as_json_string};
 use http::Uri;
 use http::uri::Authority;
 use std::cmp::Ordering;
+use std::net::IpAddr;
 use std::{fmt, str::FromStr};
 
 /// An `http://` or `https://` address. It is printed and stored as it was written.
@@ -24,6 +25,11 @@ impl HttpUrl {
     /// The host, without an IPv6 address's brackets.
     pub fn host(&self) -> String {
         self.uri.host().unwrap_or_default().trim_matches(['[', ']']).into()
+    }
+
+    pub fn is_loopback(&self) -> bool {
+        let host = self.host();
+        host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
     }
 
     pub fn port(&self) -> u16 {
@@ -156,6 +162,13 @@ impl PartialOrd for HttpUrl {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_the_whole_host_makes_a_url_loopback() {
+        let is_loopback = |host: &str| format!("http://{host}/127.0.0.1").parse::<HttpUrl>().unwrap().is_loopback();
+        assert_eq!(["localhost:5000", "127.0.0.2", "[::1]:80"].map(is_loopback), [true; 3]);
+        assert_eq!(["localhost.example.com", "127.example.com"].map(is_loopback), [false; 2]);
+    }
 
     #[test]
     fn a_url_comes_apart_into_its_origin_and_the_rest() {

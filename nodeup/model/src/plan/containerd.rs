@@ -42,7 +42,7 @@ pub fn add(plan: &mut Plan, config: &Config, facts: &HostFacts) -> anyhow::Resul
             "program": program(config, AssetName::Nodeup),
             "socket": settings.socket,
             "pin": sandbox_image,
-            "archive": uses_images_own.then_some(Extra::EksPauseImage.sign()),
+            "archive": uses_images_own.then_some(Extra::EksPauseImage.marker_file()),
             "images": settings.pre_pull,
         }))?;
         plan.add_unit(Unit::enabled(UnitName::images(), Stage::Last, service))?;

@@ -100,7 +100,7 @@ impl Trial<'_> {
         // The first pod would pull it anyway.
         if let Some(image) = &image
             && !matches!(self.cri.image(image), Ok(Some(_)))
-            && let Err(error) = images::pull(&self.kubelet.root, self.cri, image, self.deadline.cap(Duration::MAX))
+            && let Err(error) = images::pull(&self.kubelet.root, self.cri, image, self.deadline.remaining())
         {
             return Some(Cause::SandboxImage.because(format!("{image}: {}", error.root_cause())));
         }

@@ -52,14 +52,14 @@ pub fn check(cri: &Cri, platform: Platform, image: Option<&str>, deadline: Deadl
 }
 
 fn attempt(cri: &Cri, pod: &Pod, image: Option<&str>, deadline: Deadline) -> anyhow::Result<Attempt> {
-    let id = cri.run_sandbox(pod, deadline.cap(Duration::MAX))?;
+    let id = cri.run_sandbox(pod, deadline.remaining())?;
     std::thread::sleep(WATCH_SANDBOX);
     if !still_runs(cri, &id, pod.platform, deadline)? {
         return Ok(Attempt::Exited);
     }
     let Some(image) = image else { return Ok(Attempt::Ran) };
     let start = Instant::now();
-    match cri.run_container(&id, pod, image, deadline.cap(Duration::MAX)) {
+    match cri.run_container(&id, pod, image, deadline.remaining()) {
         Ok(()) => Ok(Attempt::Ran),
         // A sandbox that the kubelet has already removed has no status.
         Err(error) if deadline.has_passed() || still_runs(cri, &id, pod.platform, deadline).unwrap_or(false) => {
@@ -70,7 +70,7 @@ fn attempt(cri: &Cri, pod: &Pod, image: Option<&str>, deadline: Deadline) -> any
 }
 
 fn still_runs(cri: &Cri, id: &SandboxId, platform: Platform, deadline: Deadline) -> anyhow::Result<bool> {
-    let status = cri.sandbox_status(id, deadline.cap(Duration::MAX))?;
+    let status = cri.sandbox_status(id, deadline.remaining())?;
     // containerd learns of an exit late. The namespaces that a container joins go at once.
     let has_exited = match (platform, status.pid) {
         (Platform::Linux(_), Some(pid)) => std::fs::read_link(format!("/proc/{pid}/ns/ipc")).is_err(),

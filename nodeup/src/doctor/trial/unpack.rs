@@ -9,7 +9,6 @@ use crate::deadline::Deadline;
 use anyhow::Context;
 use std::fs;
 use std::path::PathBuf;
-use std::time::Duration;
 
 /// `config_paths` are containerd's lists of the folders that hold each registry's `hosts.toml`.
 pub fn check(cri: &Cri, config_paths: &[String], deadline: Deadline) -> anyhow::Result<()> {
@@ -30,7 +29,7 @@ fn attempt(cri: &Cri, folders: &[PathBuf], deadline: Deadline) -> anyhow::Result
         let _ = fs::create_dir(folder.join(format!("{}_{port}_", registry::ADDRESS)));
     }
     let name = format!("{}:{port}/{NAME}:latest", registry::ADDRESS);
-    match registry.serve_while(|| cri.pull(&name, deadline.cap(Duration::MAX))) {
+    match registry.serve_while(|| cri.pull(&name, deadline.remaining())) {
         // A node that takes only signed images is meant to refuse this one.
         Err(error) if format!("{error:#}").contains("blocked pull of") => Ok(()),
         pulled => pulled,

@@ -1,5 +1,5 @@
 //! The join through kops-controller. It issues nothing while the Node is Ready, so what it gave is kept, and only a
-//! certificate that is missing or has ended is asked for again.
+//! certificate that is missing or has expired is asked for again.
 
 mod controller;
 mod held;
@@ -93,7 +93,7 @@ impl<'a> Work<'a> {
         deadline: Deadline,
     ) -> anyhow::Result<Answer> {
         let node = self.plan.probes.node.as_ref().and_then(|url| url.rsplit('/').next());
-        let controller = Controller::new(self.settings, node.unwrap_or("of this machine's name"))?;
+        let controller = Controller::new(self.settings, node.unwrap_or("NAME"))?;
         let session = Session::new(&self.plan.aws.clone().unwrap_or_default(), root.is_live(), deadline)?;
         // The controller wants this label, whatever the algorithm.
         let public_key = |key: &KeyPair| key.public_key_pem().replace("PUBLIC KEY", "RSA PUBLIC KEY");

@@ -8,8 +8,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 const PULLS: [&str; 4] = ["Wants", "Requires", "BindsTo", "Upholds"];
 const NETWORK_FILE_SYSTEMS: [&str; 8] = ["nfs", "nfs4", "cifs", "smb3", "ceph", "glusterfs", "lustre", "sshfs"];
-const MOST_REPORTED: usize = 4;
-const MOST_NAMED: usize = 12;
+const MAX_REPORTED: usize = 4;
+const MAX_NAMED: usize = 12;
 
 /// The line that asks for an order, and the word in it. `None` if systemd implies it.
 type Cause<'a> = Option<(&'a str, &'a Line<'a>)>;
@@ -27,7 +27,7 @@ pub fn report_cycles(node: &Whole, units: &Units, only: Option<&str>) -> bool {
     let mut graph = Graph::new(units);
     let started = graph.started(units);
     let mut has_cycle = false;
-    for _ in 0..MOST_REPORTED {
+    for _ in 0..MAX_REPORTED {
         let Some(mut cycle) = graph.cycle(&started) else { break };
         has_cycle = true;
         let written = |index: usize| {
@@ -41,8 +41,8 @@ pub fn report_cycles(node: &Whole, units: &Units, only: Option<&str>) -> bool {
         cycle.rotate_left(first);
         graph.after.entry(cycle[0]).or_default().remove(cycle[1]);
 
-        let rest = if cycle.len() > MOST_NAMED { ", and so on back to " } else { ", which waits for " };
-        let chain = cycle[1..cycle.len().min(MOST_NAMED)].join(", which waits for ");
+        let rest = if cycle.len() > MAX_NAMED { ", and so on back to " } else { ", which waits for " };
+        let chain = cycle[1..cycle.len().min(MAX_NAMED)].join(", which waits for ");
         let place = only.map(|systems| format!("{systems}, ")).unwrap_or_default();
         let message = format!("{place}{0} waits for {chain}{rest}{0}", cycle[0]);
         let help = "systemd would drop one of them from the boot. Remove one order; a service also waits for \
