@@ -99,7 +99,6 @@ impl<'a> LateParts<'a> {
 
     fn start_download(&mut self, part: Part, yields_to: YieldsTo) -> anyhow::Result<()> {
         let assets = self.parts.assets_in(part);
-
         self.download = Some((part, Background::start(self.client.clone(), assets, self.downloads, yields_to)?));
         Ok(())
     }
