@@ -60,8 +60,11 @@ impl Activation<'_> {
             Some(late) => {
                 late.make_network_folder()?;
                 // No command of the user's runs before the kubelet, and none of nodeup's own needs containerd.
-                starter.start_containerd_while(prepare_for_kubelet)?;
-                late.install_kubelet(starter.state)?;
+                starter.start_containerd_while(|starter| {
+                    prepare_for_kubelet(starter)?;
+                    late.install_kubelet(starter.state)
+                })?;
+                late.expect_pods();
                 starter.start_kubelet(&mut |state| late.install_plugins_if_fetched(state))?;
             }
             None => {

@@ -74,9 +74,12 @@ impl<'a> LateParts<'a> {
     /// Waits for the kubelet's programs, and starts the network's download.
     pub fn install_kubelet(&mut self, state: &mut State) -> anyhow::Result<()> {
         self.install_download(state)?;
-        self.start_download(Part::Network, YieldsTo::Services)?;
+        self.start_download(Part::Network, YieldsTo::Services)
+    }
+
+    /// Call it before the kubelet is launched, so that a failure stops the kubelet while it lacks its plugins.
+    pub fn expect_pods(&mut self) {
         self.lacks_plugins = self.parts.has_late_plugins();
-        Ok(())
     }
 
     /// Mere tools wait for `finish`, so that their failure cannot end the join.
@@ -230,6 +233,7 @@ mod tests {
         let assets = [asset(AssetName::Kubelet, Some("right")), asset(AssetName::Crictl, Some("wrong"))];
         let (error, installed) = first_boot(&assets, |late, state| {
             late.install_kubelet(state)?;
+            late.expect_pods();
             late.deadline.poll(Duration::from_millis(10), || late.download.as_ref()?.1.is_finished().then_some(()));
             late.install_plugins_if_fetched(state).context("the join was ended")
         });

@@ -1,5 +1,6 @@
 //! Files that downloads are written to, with errors that name the folder and report a full disk.
 
+use crate::host::os;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
@@ -16,6 +17,10 @@ impl SharedFile {
         Ok(Self { file: Mutex::new(file.try_clone()?), folder: folder.into() })
     }
 
+    pub fn reserve(&self, size: u64) {
+        os::disk::reserve(&self.lock(), size);
+    }
+
     pub fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
         self.at(offset).and_then(|mut file| file.write_all(bytes)).map_err(unwritable(&self.folder))
     }
@@ -25,9 +30,13 @@ impl SharedFile {
     }
 
     fn at(&self, offset: u64) -> io::Result<MutexGuard<'_, File>> {
-        let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut file = self.lock();
         file.seek(SeekFrom::Start(offset))?;
         Ok(file)
+    }
+
+    fn lock(&self) -> MutexGuard<'_, File> {
+        self.file.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

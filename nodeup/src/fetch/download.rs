@@ -174,6 +174,11 @@ impl<'a, 's> Download<'a, 's> {
                 if self.position == 0 {
                     self.version = Some(response.version.clone());
                     self.senders.clear();
+                    if let (Some(RangeStore::Destination(file)), Some(size)) =
+                        (&self.range_store, response.version.size)
+                    {
+                        file.reserve(size);
+                    }
                 }
                 self.senders.insert(index);
                 self.is_from_parts |= self.position > 0;

@@ -2,10 +2,10 @@
 
 use super::StagedFile;
 use super::folder::AssetFolder;
+use super::gunzip::Gunzip;
 use super::writer::Writer;
 use crate::fetch::download::format_size;
 use anyhow::{Context, bail, ensure};
-use flate2::bufread::MultiGzDecoder;
 use nodeup_model::config::{Mode, NodePath};
 use std::cell::Cell;
 use std::io::{self, BufRead, Read};
@@ -31,8 +31,7 @@ pub fn unpack(
     folder: &AssetFolder,
     hashes_members: bool,
 ) -> anyhow::Result<Vec<StagedFile>> {
-    let unpacked = MultiGzDecoder::new(packed);
-    ensure!(unpacked.header().is_some(), "it is not gzipped");
+    let unpacked = Gunzip::new(packed)?;
     let (members, checksums) =
         Writer::run(folder, hashes_members, |writer| write_members(unpacked, from, into, writer))?;
     ensure!(!members.is_empty(), "it has no file in {from}/");

@@ -2,6 +2,7 @@
 
 mod archive;
 mod folder;
+mod gunzip;
 mod progress;
 mod relay;
 mod writer;

@@ -2,6 +2,7 @@
 
 use super::folder::AssetFolder;
 use crate::fetch::disk::unwritable;
+use crate::host::os;
 use nodeup_model::config::{Mode, Sha256};
 use std::io::{self, Read, Write};
 use std::sync::mpsc::{self, Receiver, SyncSender};
@@ -10,7 +11,7 @@ const BUFFERS: usize = 4;
 const BUFFER_BYTES: usize = 256 << 10;
 
 enum Instruction {
-    Begin(Mode),
+    Begin { mode: Mode, size: u64 },
     Append(Vec<u8>, usize),
     End,
 }
@@ -45,7 +46,7 @@ impl Writer {
 
     /// Returns the file's number in the folder.
     pub fn add(&mut self, mode: Mode, mut content: impl Read, size: u64) -> io::Result<usize> {
-        self.send(Instruction::Begin(mode))?;
+        self.send(Instruction::Begin { mode, size })?;
         let mut left = size;
         while left > 0 {
             let mut buffer = self.spare.recv().map_err(|_| stopped())?;
@@ -71,8 +72,9 @@ fn write_files(
     give_back: &SyncSender<Vec<u8>>,
 ) -> io::Result<Vec<Sha256>> {
     let mut checksums = Vec::new();
-    while let Ok(Instruction::Begin(mode)) = queue.recv() {
+    while let Ok(Instruction::Begin { mode, size }) = queue.recv() {
         let mut new = folder.create(checksums.len(), mode)?;
+        os::disk::reserve(&new.file, size);
         let mut hasher = hashes_members.then(Sha256::hasher);
         while let Ok(Instruction::Append(buffer, count)) = queue.recv() {
             if let Some(hasher) = &mut hasher {

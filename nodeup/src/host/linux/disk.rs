@@ -15,6 +15,14 @@ pub fn create_new(path: &Path, _: Mode) -> io::Result<File> {
     OpenOptions::new().write(true).create_new(true).mode(0o600).open(path)
 }
 
+/// Allocates the blocks for `size` bytes at once, which makes the writes cheaper. The file's length stays as it is.
+#[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
+pub fn reserve(file: &File, size: u64) {
+    // If the disk is full, a write will say so.
+    #[cfg(target_os = "linux")]
+    let _ = rustix::fs::fallocate(file, rustix::fs::FallocateFlags::KEEP_SIZE, 0, size);
+}
+
 pub fn set_mode(file: &File, mode: Mode) -> io::Result<()> {
     file.set_permissions(Permissions::from_mode(mode.bits()))
 }
@@ -43,6 +51,16 @@ pub fn sync(path: &Path) -> io::Result<()> {
 
 #[cfg(all(test, target_os = "linux"))]
 mod tests {
+    #[test]
+    fn reserving_takes_blocks_and_adds_no_bytes() {
+        use std::os::unix::fs::MetadataExt;
+        // Unlike some file systems on disk, tmpfs can always reserve.
+        let file = tempfile::tempfile_in("/dev/shm").unwrap();
+        super::reserve(&file, 1 << 20);
+        let metadata = file.metadata().unwrap();
+        assert_eq!((metadata.len(), metadata.blocks() * 512 >= 1 << 20), (0, true));
+    }
+
     #[test]
     fn a_file_system_without_sync_is_no_failure() {
         super::sync("/proc/version".as_ref()).unwrap();

@@ -32,6 +32,9 @@ pub fn copy_owner(_: &Metadata, _: &Path) -> io::Result<()> {
     Ok(())
 }
 
+/// Only Linux is known to gain by it.
+pub fn reserve(_: &File, _: u64) {}
+
 pub fn create_folders(path: &Path) -> io::Result<()> {
     let is_state = path.ancestors().any(|folder| folder.ends_with(STATE_FOLDER));
     create_with_parents(path, if is_state { Users::Nothing } else { Users::Read })
