@@ -121,6 +121,14 @@ pub fn run(
     if let Some(name) = suspended {
         session.account()?.suspend_launches(name)?;
     }
+    // A failure may be that the API server is down, and the session's lock is then lost too. So this does without it.
+    let resume_launches = || {
+        if let (Some(name), Some(account)) = (suspended, account)
+            && let Err(error) = account.resume_launches(name)
+        {
+            session.progress.say(&format!("the launches of {name} stay suspended, so resume them: {error:#}"));
+        }
+    };
     session.progress.expect(first.nodes.len());
     let mut drained: Vec<String> = Vec::new();
     let mut drain_all = || loop {
@@ -137,21 +145,16 @@ pub fn run(
     let plan = match drain_all() {
         Ok(plan) => plan,
         Err(error) => {
-            // The failure may be that the API server is down, and the session's lock is then lost too.
-            if let (Some(name), Some(account)) = (suspended, account)
-                && let Err(error) = account.resume_launches(name)
-            {
-                session.progress.say(&format!("the launches of {name} stay suspended, so resume them: {error:#}"));
-            }
+            resume_launches();
             if let Err(error) = drained.iter().try_for_each(|name| session.uncordon(name)) {
                 session.progress.say(&format!("some nodes stay cordoned: {error:#}"));
             }
             return Err(error);
         }
     };
-    plan.nodes.iter().try_for_each(|each| session.keep_cordon(&each.name))?;
+    plan.nodes.iter().try_for_each(|each| session.keep_cordon(&each.name)).inspect_err(|_| resume_launches())?;
     if let Some(name) = &plan.auto_scaling_group {
-        session.account()?.delete_group(name)?;
+        session.account().and_then(|account| Ok(account.delete_group(name)?)).inspect_err(|_| resume_launches())?;
         session.progress.say(&format!("deleted the Auto Scaling group {name}"));
     }
     for NodeToDelete { name, is_ended, .. } in &plan.nodes {

@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 /// Set with the cordon, in one write, so that a later run knows which cordons are its own to lift.
 const CORDONED: &str = "nodeup/cordoned";
 const BY_ROLL: &str = "roll";
-/// Cloud controllers take a node with this label out of their load balancers. Its value shows that it is ours.
+/// Cloud controllers take a node with this label out of their load balancers.
 const NO_TRAFFIC: &str = "node.kubernetes.io/exclude-from-external-load-balancers";
 /// That label's value, which shows that a roll set it and may remove it.
 const SET_BY_ROLL: &str = "nodeup";
