@@ -2,7 +2,6 @@
 
 use crate::aws::{self, Instance, Session};
 use crate::deadline::Deadline;
-
 use crate::fetch::Client;
 use crate::host::Root;
 use crate::state::StateFolder;

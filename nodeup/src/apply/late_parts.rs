@@ -1,5 +1,5 @@
 //! Fetches and installs the parts of a Plan that come after the runtime. The kubelet's download starts with the
-//! runtime's, and the network's follows it.
+//! runtime's, the network's follows it, and the tools wait for the join.
 
 use super::changes::Changes;
 use super::commit;
@@ -82,10 +82,9 @@ impl<'a> LateParts<'a> {
         self.lacks_plugins = self.parts.has_late_plugins();
     }
 
-    /// Mere tools wait for `finish`, so that their failure cannot end the join.
     pub fn install_plugins_if_fetched(&mut self, state: &mut State) -> anyhow::Result<()> {
         let is_fetched = self.download.as_ref().is_some_and(|(_, download)| download.is_finished());
-        if is_fetched && self.lacks_plugins { self.install_download(state) } else { Ok(()) }
+        if is_fetched { self.install_download(state) } else { Ok(()) }
     }
 
     /// Installs the rest if the node has `joined`. Returns the paths that the late parts changed.
@@ -95,6 +94,8 @@ impl<'a> LateParts<'a> {
             self.keep_pods_away();
         }
         installed?;
+        self.start_download(Part::Tools, YieldsTo::Services)?;
+        self.install_download(state)?;
         timed("synced the programs", || sync_programs(self.root, state))?;
         self.install(Part::NextBoot, Fetched::default(), state)?;
         Ok(self.changed_paths)
@@ -102,7 +103,9 @@ impl<'a> LateParts<'a> {
 
     fn start_download(&mut self, part: Part, yields_to: YieldsTo) -> anyhow::Result<()> {
         let assets = self.parts.assets_in(part);
-        self.download = Some((part, Background::start(self.client.clone(), assets, self.downloads, yields_to)?));
+        if !assets.is_empty() {
+            self.download = Some((part, Background::start(self.client.clone(), assets, self.downloads, yields_to)?));
+        }
         Ok(())
     }
 
@@ -166,7 +169,6 @@ mod tests {
     use nodeup_model::config::{Asset, AssetName, Proxy, Sha256};
     use std::io::{BufRead, BufReader, Write};
     use std::net::TcpListener;
-    use std::time::Duration;
 
     const KUBELET: &str = "/usr/local/bin/kubelet";
     const LINK: &str = "/etc/systemd/system/multi-user.target.wants/kubelet.service";
@@ -234,7 +236,7 @@ mod tests {
         let (error, installed) = first_boot(&assets, |late, state| {
             late.install_kubelet(state)?;
             late.expect_pods();
-            late.deadline.poll(Duration::from_millis(10), || late.download.as_ref()?.1.is_finished().then_some(()));
+            assert!(late.download.is_none());
             late.install_plugins_if_fetched(state).context("the join was ended")
         });
         assert!(error.starts_with("cannot fetch crictl"), "{error}");

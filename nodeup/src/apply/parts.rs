@@ -15,9 +15,10 @@ pub enum Part {
     Runtime,
     /// The kubelet's programs.
     Kubelet,
-    /// The CNI plugins, and the tools that no daemon needs. The pod network's config comes with the plugins, so that
-    /// the Node is not Ready without them.
+    /// The CNI plugins. The pod network's config comes with them, so that the Node is not Ready without them.
     Network,
+    /// The programs that no daemon needs.
+    Tools,
     /// The link that enables the kubelet. Any earlier, a reboot could make a node that lacks a program.
     NextBoot,
 }
@@ -45,7 +46,7 @@ impl<'a> Parts<'a> {
     }
 
     pub fn has_late_plugins(&self) -> bool {
-        self.assets_in(Part::Network).iter().any(|asset| asset.name == AssetName::Cni)
+        !self.assets_in(Part::Network).is_empty()
     }
 
     /// The Plan as it is once `last` is installed.
@@ -68,7 +69,8 @@ impl<'a> Parts<'a> {
             AssetName::Kubelet | AssetName::EcrCredentialProvider if self.has_kubelet_program => Part::Runtime,
             AssetName::Kubelet | AssetName::EcrCredentialProvider => Part::Kubelet,
             AssetName::Cni if self.has_network_elsewhere => Part::Runtime,
-            AssetName::Cni | AssetName::Crictl | AssetName::Nerdctl => Part::Network,
+            AssetName::Cni => Part::Network,
+            AssetName::Crictl | AssetName::Nerdctl => Part::Tools,
         }
     }
 }
@@ -96,7 +98,7 @@ mod tests {
     const LINK: &str = "/etc/systemd/system/multi-user.target.wants/kubelet.service";
 
     /// Each part's new assets, and whether the Plan then has the network's config and the kubelet's link.
-    fn split(containerd_toml: &str, in_image: &[&str]) -> [(Vec<AssetName>, bool, bool); 4] {
+    fn split(containerd_toml: &str, in_image: &[&str]) -> [(Vec<AssetName>, bool, bool); 5] {
         let folder = tempfile::tempdir().unwrap();
         fs::create_dir_all(folder.path().join("etc/cni/net.d")).unwrap();
         for place in in_image.iter().map(|path| folder.path().join(&path[1..])) {
@@ -113,7 +115,7 @@ mod tests {
         };
         let parts = Parts::of(&Root::new(Some(folder.path().into())).unwrap(), &plan);
         assert!(parts.up_to(Part::NextBoot) == plan);
-        [Part::Runtime, Part::Kubelet, Part::Network, Part::NextBoot].map(|part| {
+        [Part::Runtime, Part::Kubelet, Part::Network, Part::Tools, Part::NextBoot].map(|part| {
             let so_far = parts.up_to(part);
             let names = parts.assets_in(part).iter().map(|asset| asset.name).collect();
             (names, so_far.file(CONFLIST).is_some(), !so_far.links.is_empty())
@@ -125,7 +127,8 @@ mod tests {
         let parts = [
             (vec![Containerd], false, false),
             (vec![Kubelet], false, false),
-            (vec![Cni, Crictl], true, false),
+            (vec![Cni], true, false),
+            (vec![Crictl], true, false),
             (vec![], true, true),
         ];
         assert_eq!(split("version = 3", &[]), parts);

@@ -81,11 +81,15 @@ impl<'a> Starter<'a, '_> {
         };
         let deadline = self.deadline;
         let launched_at = SystemTime::now();
-        let launched = std::thread::scope(|scope| {
+        let (worked, launched) = std::thread::scope(|scope| {
             let thread = scope.spawn(|| timed(&format!("started {unit}"), || launch(unit, deadline)));
-            work(self).map(|()| join_thread(thread))
-        })?;
-        self.finish_restart(Stage::Containerd, unit, launched, launched_at, &mut |_| Ok(()))
+            (work(self), join_thread(thread))
+        });
+        // The work may have used the time up, and a health check would then blame a containerd that is well.
+        if launched.is_ok() && worked.is_err() {
+            return worked;
+        }
+        self.finish_restart(Stage::Containerd, unit, launched, launched_at, &mut |_| Ok(())).and(worked)
     }
 
     pub fn prepare_for_kubelet(&mut self) -> anyhow::Result<()> {

@@ -134,6 +134,10 @@ impl<'a, 's> Download<'a, 's> {
             }
         };
         if let Some(RangeStore::Destination(file)) = &self.range_store {
+            // From the first byte on, the file's size cannot change.
+            if let (0, Some(size)) = (self.position, size) {
+                file.reserve(size);
+            }
             file.write_at(self.position, &buffer[..count])?;
         }
         self.consider_ranges(start, count);
@@ -174,11 +178,6 @@ impl<'a, 's> Download<'a, 's> {
                 if self.position == 0 {
                     self.version = Some(response.version.clone());
                     self.senders.clear();
-                    if let (Some(RangeStore::Destination(file)), Some(size)) =
-                        (&self.range_store, response.version.size)
-                    {
-                        file.reserve(size);
-                    }
                 }
                 self.senders.insert(index);
                 self.is_from_parts |= self.position > 0;

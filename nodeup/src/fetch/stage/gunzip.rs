@@ -14,7 +14,7 @@ pub struct Gunzip<R> {
 
 impl<R: BufRead> Gunzip<R> {
     pub fn new(mut packed: R) -> io::Result<Self> {
-        skip_header(&mut packed)?;
+        skip_header(&mut packed, "it is not gzipped")?;
         Ok(Self { member: DeflateDecoder::new(packed), has_ended: false })
     }
 
@@ -24,7 +24,7 @@ impl<R: BufRead> Gunzip<R> {
         packed.read_exact(&mut [0; TRAILER_BYTES])?;
         self.has_ended = packed.fill_buf()?.is_empty();
         if !self.has_ended {
-            skip_header(packed)?;
+            skip_header(packed, "other bytes follow its gzip stream")?;
             self.member.reset_data();
         }
         Ok(())
@@ -43,8 +43,8 @@ impl<R: BufRead> Read for Gunzip<R> {
     }
 }
 
-fn skip_header(packed: impl BufRead) -> io::Result<()> {
-    GzDecoder::new(packed).header().map(drop).ok_or_else(|| io::Error::other("it is not gzipped"))
+fn skip_header(packed: impl BufRead, if_missing: &str) -> io::Result<()> {
+    GzDecoder::new(packed).header().map(drop).ok_or_else(|| io::Error::other(if_missing))
 }
 
 #[cfg(test)]

@@ -15,12 +15,14 @@ pub fn create_new(path: &Path, _: Mode) -> io::Result<File> {
     OpenOptions::new().write(true).create_new(true).mode(0o600).open(path)
 }
 
-/// Allocates the blocks for `size` bytes at once, which makes the writes cheaper. The file's length stays as it is.
+/// Allocates the blocks for `size` bytes at once, which makes the writes cheaper. `file` must be empty, and stays so.
 #[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
 pub fn reserve(file: &File, size: u64) {
-    // If the disk is full, a write will say so.
     #[cfg(target_os = "linux")]
-    let _ = rustix::fs::fallocate(file, rustix::fs::FallocateFlags::KEEP_SIZE, 0, size);
+    if rustix::fs::fallocate(file, rustix::fs::FallocateFlags::KEEP_SIZE, 0, size).is_err() {
+        // ext4 keeps the blocks that it found, which would leave the disk full for others. A write will say what is wrong.
+        let _ = file.set_len(0);
+    }
 }
 
 pub fn set_mode(file: &File, mode: Mode) -> io::Result<()> {
