@@ -171,22 +171,28 @@ mod tests {
     use std::net::TcpListener;
 
     const KUBELET: &str = "/usr/local/bin/kubelet";
+    const CRICTL: &str = "/usr/local/bin/crictl";
     const LINK: &str = "/etc/systemd/system/multi-user.target.wants/kubelet.service";
 
     /// An asset from a server that sends `served` for it, or else never answers.
-    fn asset(name: AssetName, served: Option<&'static str>) -> Asset {
+    fn asset(name: AssetName, served: Option<&str>) -> Asset {
+        pinned_asset(name, served.map(Vec::from), Sha256::of(b"right"))
+    }
+
+    fn pinned_asset(name: AssetName, served: Option<Vec<u8>>, sha256: Sha256) -> Asset {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}/{name}", listener.local_addr().unwrap());
         std::thread::spawn(move || {
             let (mut stream, _) = listener.accept().unwrap();
             BufReader::new(&stream).lines().map_while(Result::ok).find(|line| line.is_empty() && served.is_some());
             let body = served.unwrap_or_default();
-            let _ = write!(stream, "HTTP/1.1 200 OK\r\nContent-Length: {}\r\n\r\n{body}", body.len());
+            let head = format!("HTTP/1.1 200 OK\r\nContent-Length: {}\r\n\r\n", body.len());
+            let _ = stream.write_all(&[head.into_bytes(), body].concat());
         });
-        Asset { name, urls: vec![url.parse().unwrap()], sha256: Sha256::of(b"right") }
+        Asset { name, urls: vec![url.parse().unwrap()], sha256 }
     }
 
-    /// Returns the error of `join` or of what follows it, and which of the kubelet and its link are then in place.
+    /// Returns the error of `join` or of what follows it, and which of the programs and the kubelet's link are then in place.
     fn first_boot(
         assets: &[Asset],
         join: fn(&mut LateParts, &mut State) -> anyhow::Result<()>,
@@ -210,7 +216,7 @@ mod tests {
         assert!(folder.load_state().unwrap().unwrap_or_default() == state);
         assert_eq!(downloads.path().read_dir().unwrap().count(), 0);
         let is_there = |path: &&str| place.path().join(&path[1..]).symlink_metadata().is_ok();
-        (error.unwrap_or_default(), [KUBELET, LINK].into_iter().filter(is_there).collect())
+        (error.unwrap_or_default(), [KUBELET, CRICTL, LINK].into_iter().filter(is_there).collect())
     }
 
     #[test]
@@ -228,6 +234,20 @@ mod tests {
         let (error, installed) =
             first_boot(&[asset(AssetName::Kubelet, Some("wrong"))], |late, state| late.install_kubelet(state));
         assert!(error.contains("not the pinned") && installed.is_empty(), "{error}: {installed:?}");
+    }
+
+    #[test]
+    fn the_tools_are_installed_after_the_join() {
+        let mut archive = tar::Builder::new(flate2::write::GzEncoder::new(Vec::new(), Default::default()));
+        let mut header = tar::Header::new_gnu();
+        header.set_mode(0o755);
+        header.set_size(4);
+        archive.append_data(&mut header, "crictl", &b"tool"[..]).unwrap();
+        let packed = archive.into_inner().unwrap().finish().unwrap();
+        let crictl = pinned_asset(AssetName::Crictl, Some(packed.clone()), Sha256::of(&packed));
+        let joined =
+            first_boot(&[asset(AssetName::Kubelet, Some("right")), crictl], |late, state| late.install_kubelet(state));
+        assert_eq!(joined, (String::new(), vec![KUBELET, CRICTL, LINK]));
     }
 
     #[test]
