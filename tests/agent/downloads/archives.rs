@@ -36,6 +36,9 @@ fn an_archive_stays_in_its_folder() {
 fn an_oversized_or_broken_archive_is_refused_with_the_reason_and_no_other_url_is_asked() {
     let long_name = [header("a", EntryType::GNULongName, 1 << 30, ""), vec![b'a'; 1 << 20]];
     let whole = archive(&[("bridge", &[7; 100_000])]);
+    // The zeros end the tar archive long before the CRC.
+    let mut wrong_crc = gzip(&[header("bridge", EntryType::Regular, 0, ""), vec![0; 1 << 20]]);
+    *wrong_crc.iter_mut().nth_back(7).unwrap() ^= 1;
     for (packed, words) in [
         (gzip(&[header("bridge", EntryType::Regular, 5 << 30, "")]), "unpacks to over the limit of 4 GiB"),
         (gzip(&[header("folder", EntryType::Directory, 5 << 30, "")]), "unpacks to over the limit of 4 GiB"),
@@ -44,7 +47,9 @@ fn an_oversized_or_broken_archive_is_refused_with_the_reason_and_no_other_url_is
         (gzip(&[header("bridge", EntryType::Symlink, 0, "/etc/passwd")]), "outside /opt/cni/bin"),
         (gzip(&[header("bridge", EntryType::Fifo, 0, "")]), "neither a file, a folder nor a link"),
         (whole[..whole.len() / 2].into(), "not a whole .tar.gz archive"),
+        (wrong_crc, "checksum mismatch in compressed data"),
         (b"<html>a page</html>".into(), "not gzipped"),
+        (Vec::new(), "not gzipped"),
     ] {
         let mut host = Host::new();
         host.release("cni", &packed);
@@ -52,6 +57,15 @@ fn an_oversized_or_broken_archive_is_refused_with_the_reason_and_no_other_url_is
         host.refuses(&["cannot fetch cni", words]);
         assert_eq!(host.server.state().requests_for("spare"), [""; 0]);
     }
+}
+
+#[test]
+fn padding_after_the_gzip_stream_is_allowed() {
+    let mut host = Host::new();
+    host.release("cni", &[archive(&[("bridge", b"plugin")]), vec![0; 10_240]].concat());
+    host.render(json!({}));
+    host.apply();
+    assert_eq!(fs::read(host.path("/opt/cni/bin/bridge")).unwrap(), b"plugin");
 }
 
 #[test]

@@ -31,9 +31,10 @@ pub fn unpack(
     folder: &AssetFolder,
     hashes_members: bool,
 ) -> anyhow::Result<Vec<StagedFile>> {
-    let unpacked = Gunzip::new(packed)?;
+    let mut unpacked = Gunzip::new(packed)?;
     let (members, checksums) =
-        Writer::run(folder, hashes_members, |writer| write_members(unpacked, from, into, writer))?;
+        Writer::run(folder, hashes_members, |writer| write_members(&mut unpacked, from, into, writer))?;
+    unpacked.check_crc(MAX_UNPACKED_BYTES).context(BROKEN)?;
     ensure!(!members.is_empty(), "it has no file in {from}/");
     let staged = |Member { path, mode, number }| StagedFile {
         path,

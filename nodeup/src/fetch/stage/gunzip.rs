@@ -1,50 +1,51 @@
-//! Inflates a gzip stream without computing its CRCs, since the archive's SHA-256 covers the same bytes. On a CPU with
-//! no instruction for them, they would add a quarter to the work.
+//! Inflates a gzip stream of any number of members, since parallel compressors write several. sirocco reads only one,
+//! but nearly twice as fast as flate2 with zlib-rs.
 
-use flate2::bufread::{DeflateDecoder, GzDecoder};
+use sirocco::{Format, inflate::Reader};
 use std::io::{self, BufRead, Read};
 
-/// A CRC-32 and a length end each member of the stream (RFC 1952).
-const TRAILER_BYTES: usize = 8;
+/// The first byte of every member (RFC 1952).
+const MAGIC: u8 = 0x1f;
 
 pub struct Gunzip<R> {
-    member: DeflateDecoder<R>,
-    has_ended: bool,
+    /// `None` once the stream has ended.
+    member: Option<Reader<R>>,
 }
 
 impl<R: BufRead> Gunzip<R> {
-    pub fn new(mut packed: R) -> io::Result<Self> {
-        skip_header(&mut packed, "it is not gzipped")?;
-        Ok(Self { member: DeflateDecoder::new(packed), has_ended: false })
+    pub fn new(packed: R) -> io::Result<Self> {
+        const NOT_GZIPPED: &str = "it is not gzipped";
+        let member = next_member(packed, NOT_GZIPPED)?.ok_or_else(|| io::Error::other(NOT_GZIPPED))?;
+        Ok(Self { member: Some(member) })
     }
 
-    /// Parallel compressors write several members.
-    fn go_to_next_member(&mut self) -> io::Result<()> {
-        let packed = self.member.get_mut();
-        packed.read_exact(&mut [0; TRAILER_BYTES])?;
-        self.has_ended = packed.fill_buf()?.is_empty();
-        if !self.has_ended {
-            skip_header(packed, "other bytes follow its gzip stream")?;
-            self.member.reset_data();
-        }
-        Ok(())
+    /// Reads on to the CRC of the member in hand. A download's SHA-256 covers only its packed bytes, so nothing else
+    /// would show that they were inflated wrongly.
+    pub fn check_crc(self, most_bytes: u64) -> io::Result<()> {
+        self.member.map_or(Ok(0), |member| io::copy(&mut member.take(most_bytes), &mut io::sink())).map(drop)
     }
 }
 
 impl<R: BufRead> Read for Gunzip<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        while !self.has_ended && !buffer.is_empty() {
-            match self.member.read(buffer)? {
-                0 => self.go_to_next_member()?,
-                count => return Ok(count),
+        while let Some(mut member) = self.member.take() {
+            let count = member.read(buffer)?;
+            if count > 0 || buffer.is_empty() {
+                self.member = Some(member);
+                return Ok(count);
             }
+            self.member = next_member(member.into_inner(), "other bytes follow its gzip stream")?;
         }
         Ok(0)
     }
 }
 
-fn skip_header(packed: impl BufRead, if_missing: &str) -> io::Result<()> {
-    GzDecoder::new(packed).header().map(drop).ok_or_else(|| io::Error::other(if_missing))
+fn next_member<R: BufRead>(mut packed: R, if_other_bytes: &str) -> io::Result<Option<Reader<R>>> {
+    match packed.fill_buf()?.first() {
+        None => Ok(None),
+        Some(&MAGIC) => Ok(Some(Reader::new(Format::Gzip, packed))),
+        Some(_) => Err(io::Error::other(if_other_bytes)),
+    }
 }
 
 #[cfg(test)]
