@@ -192,7 +192,7 @@ mod tests {
         Asset { name, urls: vec![url.parse().unwrap()], sha256 }
     }
 
-    /// Returns the error of `join` or of what follows it, and which of the programs and the kubelet's link are then in place.
+    /// Returns the first error, and which of the programs and the kubelet's link are then in place.
     fn first_boot(
         assets: &[Asset],
         join: fn(&mut LateParts, &mut State) -> anyhow::Result<()>,

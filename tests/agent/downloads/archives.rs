@@ -48,6 +48,12 @@ fn an_oversized_or_broken_archive_is_refused_with_the_reason_and_no_other_url_is
         (gzip(&[header("bridge", EntryType::Fifo, 0, "")]), "neither a file, a folder nor a link"),
         (whole[..whole.len() / 2].into(), "not a whole .tar.gz archive"),
         (wrong_crc, "checksum mismatch in compressed data"),
+        (whole[..whole.len() - 4].into(), "not a whole .tar.gz archive"),
+        (
+            gzip(&[header("bridge", EntryType::Regular, 0, ""), vec![0; 17 << 20]]),
+            "padding is over the limit of 16 MiB",
+        ),
+        (b"\x1f\x9d, as compress(1) writes".into(), "not gzipped"),
         (b"<html>a page</html>".into(), "not gzipped"),
         (Vec::new(), "not gzipped"),
     ] {

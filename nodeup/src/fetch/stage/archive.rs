@@ -16,6 +16,8 @@ const MAX_UNPACKED_BYTES: u64 = 4 << 30;
 const MAX_ENTRIES: usize = 2_000;
 /// The tar crate holds an entry's long names and attributes in memory.
 const MAX_HEADER_BYTES: u64 = 64 << 10;
+/// tar fills its last record with zeros, and a record is 10 KiB by default.
+const MAX_PADDING_BYTES: u64 = 16 << 20;
 const BROKEN: &str = "it is not a whole .tar.gz archive";
 
 struct Member {
@@ -34,7 +36,7 @@ pub fn unpack(
     let mut unpacked = Gunzip::new(packed)?;
     let (members, checksums) =
         Writer::run(folder, hashes_members, |writer| write_members(&mut unpacked, from, into, writer))?;
-    unpacked.check_crc(MAX_UNPACKED_BYTES).context(BROKEN)?;
+    check_crc(unpacked)?;
     ensure!(!members.is_empty(), "it has no file in {from}/");
     let staged = |Member { path, mode, number }| StagedFile {
         path,
@@ -86,6 +88,15 @@ fn write_members(unpacked: impl Read, from: &str, into: &NodePath, mut writer: W
         members.push(member);
     }
     Ok(members)
+}
+
+/// The CRC comes after the tar archive's end. The download's SHA-256 covers only the packed bytes, so nothing else would
+/// show that they were inflated wrongly.
+fn check_crc(unpacked: Gunzip<impl BufRead>) -> anyhow::Result<()> {
+    let Some(rest) = unpacked.into_member() else { return Ok(()) };
+    let padding = io::copy(&mut rest.take(MAX_PADDING_BYTES + 1), &mut io::sink()).context(BROKEN)?;
+    ensure!(padding <= MAX_PADDING_BYTES, "its padding is over the limit of {}", format_size(MAX_PADDING_BYTES));
+    Ok(())
 }
 
 /// Fails if more than `allowance` bytes are read. Each entry resets that to its size plus the next header's limit.

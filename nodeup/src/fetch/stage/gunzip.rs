@@ -1,14 +1,14 @@
-//! Inflates a gzip stream of any number of members, since parallel compressors write several. sirocco reads only one,
-//! but nearly twice as fast as flate2 with zlib-rs.
+//! Inflates a gzip stream of any number of members, since parallel compressors write several. The decoder is sirocco's,
+//! for its speed, and reads one member. flate2 has it too, but would then also change the bytes that cloudup compresses.
 
 use sirocco::{Format, inflate::Reader};
 use std::io::{self, BufRead, Read};
 
-/// The first byte of every member (RFC 1952).
-const MAGIC: u8 = 0x1f;
+/// Every member starts so (RFC 1952).
+const MAGIC: [u8; 2] = [0x1f, 0x8b];
 
 pub struct Gunzip<R> {
-    /// `None` once the stream has ended.
+    /// `None` after the last.
     member: Option<Reader<R>>,
 }
 
@@ -19,32 +19,29 @@ impl<R: BufRead> Gunzip<R> {
         Ok(Self { member: Some(member) })
     }
 
-    /// Reads on to the CRC of the member in hand. A download's SHA-256 covers only its packed bytes, so nothing else
-    /// would show that they were inflated wrongly.
-    pub fn check_crc(self, most_bytes: u64) -> io::Result<()> {
-        self.member.map_or(Ok(0), |member| io::copy(&mut member.take(most_bytes), &mut io::sink())).map(drop)
+    /// What is left of the current member. Its CRC is checked only when this is read to the end.
+    pub fn into_member(self) -> Option<impl Read> {
+        self.member
     }
 }
 
 impl<R: BufRead> Read for Gunzip<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        while let Some(mut member) = self.member.take() {
+        loop {
+            let Some(member) = &mut self.member else { return Ok(0) };
             let count = member.read(buffer)?;
-            if count > 0 || buffer.is_empty() {
-                self.member = Some(member);
-                return Ok(count);
-            }
-            self.member = next_member(member.into_inner(), "other bytes follow its gzip stream")?;
+            let Some(ended) = self.member.take_if(|_| count == 0 && !buffer.is_empty()) else { return Ok(count) };
+            self.member = next_member(ended.into_inner(), "other bytes follow its gzip stream")?;
         }
-        Ok(0)
     }
 }
 
 fn next_member<R: BufRead>(mut packed: R, if_other_bytes: &str) -> io::Result<Option<Reader<R>>> {
-    match packed.fill_buf()?.first() {
-        None => Ok(None),
-        Some(&MAGIC) => Ok(Some(Reader::new(Format::Gzip, packed))),
-        Some(_) => Err(io::Error::other(if_other_bytes)),
+    match packed.fill_buf()? {
+        [] => Ok(None),
+        // Only one byte may have arrived.
+        start if start.starts_with(&MAGIC) || MAGIC.starts_with(start) => Ok(Some(Reader::new(Format::Gzip, packed))),
+        _ => Err(io::Error::other(if_other_bytes)),
     }
 }
 
@@ -77,5 +74,22 @@ mod tests {
         let packed = ["one ", "two"].map(gzip).concat();
         let whole_at = Vec::from_iter((0..=packed.len()).filter(|&length| gunzip(&packed[..length], 64).is_ok()));
         assert_eq!(whole_at, [gzip("one ").len(), packed.len()]);
+    }
+
+    /// A download is inflated before its SHA-256 is known, so a mirror's wrong bytes get here.
+    #[test]
+    fn a_damaged_stream_gives_an_error_or_the_right_bytes() {
+        let text = include_str!("gunzip.rs");
+        let packed = gzip(text);
+        let mut refused = 0;
+        for index in 0..packed.len() {
+            let mut damaged = packed.clone();
+            damaged[index] ^= 1 << (index % 8);
+            match gunzip(&damaged, packed.len()) {
+                Ok(found) => assert!(found == text, "byte {index}"),
+                Err(_) => refused += 1,
+            }
+        }
+        assert!(refused > packed.len() / 2);
     }
 }
