@@ -90,8 +90,8 @@ fn write_members(unpacked: impl Read, from: &str, into: &NodePath, mut writer: W
     Ok(members)
 }
 
-/// The CRC comes after the tar archive's end. The download's SHA-256 covers only the packed bytes, so nothing else would
-/// show that they were inflated wrongly.
+/// The CRC comes after the tar archive's end. The download's SHA-256 covers only the packed bytes, so nothing else
+/// would show that they were inflated wrongly.
 fn check_crc(unpacked: Gunzip<impl BufRead>) -> anyhow::Result<()> {
     let Some(rest) = unpacked.into_member() else { return Ok(()) };
     let padding = io::copy(&mut rest.take(MAX_PADDING_BYTES + 1), &mut io::sink()).context(BROKEN)?;

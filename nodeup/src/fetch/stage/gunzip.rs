@@ -1,5 +1,5 @@
 //! Inflates a gzip stream of any number of members, since parallel compressors write several. The decoder is sirocco's,
-//! for its speed, and reads one member. flate2 has it too, but would then also change the bytes that cloudup compresses.
+//! for its speed, and reads one member. As flate2's back end, it would also change the bytes that cloudup compresses.
 
 use sirocco::{Format, inflate::Reader};
 use std::io::{self, BufRead, Read};
