@@ -11,7 +11,8 @@ use std::io::Read;
 /// Delimits the here-document that carries the payload in the bootstrap script.
 pub const MARKER: &str = "NODEUP_CONFIG";
 
-const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+/// Every member of a gzip stream starts so (RFC 1952).
+pub const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 const NO_CONFIG: &str = "it holds no Config: expected the nodeup.json or user-data that `cloudup render` wrote, plain, gzipped or in base64";
 
 #[derive(Debug, PartialEq)]

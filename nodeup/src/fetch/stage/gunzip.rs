@@ -1,11 +1,9 @@
 //! Inflates a gzip stream of any number of members, since parallel compressors write several. The decoder is sirocco's,
 //! for its speed, and reads one member. As flate2's back end, it would also change the bytes that cloudup compresses.
 
+use nodeup_model::user_data::GZIP_MAGIC;
 use sirocco::{Format, inflate::Reader};
 use std::io::{self, BufRead, Read};
-
-/// Every member starts so (RFC 1952).
-const MAGIC: [u8; 2] = [0x1f, 0x8b];
 
 pub struct Gunzip<R> {
     /// `None` after the last.
@@ -27,12 +25,16 @@ impl<R: BufRead> Gunzip<R> {
 
 impl<R: BufRead> Read for Gunzip<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        loop {
-            let Some(member) = &mut self.member else { return Ok(0) };
+        while let Some(member) = &mut self.member {
             let count = member.read(buffer)?;
-            let Some(ended) = self.member.take_if(|_| count == 0 && !buffer.is_empty()) else { return Ok(count) };
-            self.member = next_member(ended.into_inner(), "other bytes follow its gzip stream")?;
+            if count > 0 || buffer.is_empty() {
+                return Ok(count);
+            }
+            if let Some(ended) = self.member.take() {
+                self.member = next_member(ended.into_inner(), "other bytes follow its gzip stream")?;
+            }
         }
+        Ok(0)
     }
 }
 
@@ -40,7 +42,9 @@ fn next_member<R: BufRead>(mut packed: R, if_other_bytes: &str) -> io::Result<Op
     match packed.fill_buf()? {
         [] => Ok(None),
         // Only one byte may have arrived.
-        start if start.starts_with(&MAGIC) || MAGIC.starts_with(start) => Ok(Some(Reader::new(Format::Gzip, packed))),
+        start if start.starts_with(&GZIP_MAGIC) || GZIP_MAGIC.starts_with(start) => {
+            Ok(Some(Reader::new(Format::Gzip, packed)))
+        }
         _ => Err(io::Error::other(if_other_bytes)),
     }
 }
