@@ -8,6 +8,8 @@ use std::time::{Duration, Instant};
 /// Samples grow from the first to the longest, so that a hiccup on a busy machine does not pass for a slow link.
 const FIRST_SAMPLE: Duration = Duration::from_millis(15);
 const LONGEST_SAMPLE: Duration = Duration::from_secs(1);
+/// The first sample alone proves nothing, since a new connection begins slowly even on a fast link.
+const STARVED_SAMPLES: u32 = 2;
 const STARVED_PERCENT: u32 = 33;
 /// If the download would end sooner than this anyway, new connections would come too late to help.
 const MIN_TIME_LEFT: Duration = Duration::from_millis(150);
@@ -37,6 +39,7 @@ pub struct Throughput {
     /// `time_awake` as the sample began.
     awake: Duration,
     waited: Duration,
+    starved_in_a_row: u32,
 }
 
 impl Throughput {
@@ -58,6 +61,7 @@ impl Throughput {
             sample_first_byte: position,
             awake: time_awake(),
             waited: Duration::ZERO,
+            starved_in_a_row: 0,
         })
     }
 
@@ -76,7 +80,8 @@ impl Throughput {
         self.sample = LONGEST_SAMPLE.min(self.sample * 9 / 8);
         self.sample_began = Instant::now();
         self.sample_first_byte = position;
-        if !is_starved {
+        self.starved_in_a_row = if is_starved { self.starved_in_a_row.saturating_add(1) } else { 0 };
+        if self.starved_in_a_row < STARVED_SAMPLES {
             return None;
         }
         let piece_bytes = piece_bytes(self.size, position, rate, self.latency)?;
@@ -120,6 +125,29 @@ mod tests {
             let [elapsed, in_reads, awake] = [100, in_reads, awake].map(Duration::from_millis);
             assert_eq!(is_starved(elapsed, in_reads, awake), starved, "{case}");
         }
+    }
+
+    #[test]
+    fn one_starved_sample_does_not_start_ranges() {
+        const SAMPLE: Duration = Duration::from_secs(10);
+        let mut throughput = Throughput {
+            url: "http://127.0.0.1/file".parse().unwrap(),
+            version: FileVersion { size: None, validator: None },
+            pinned: true,
+            size: 64 << 20,
+            latency: Duration::ZERO,
+            sample: FIRST_SAMPLE,
+            sample_began: Instant::now(),
+            sample_first_byte: 0,
+            awake: time_awake(),
+            waited: Duration::ZERO,
+            starved_in_a_row: 0,
+        };
+        let splits = [SAMPLE, Duration::ZERO, SAMPLE, SAMPLE].map(|waited| {
+            throughput.sample_began -= SAMPLE;
+            throughput.record_read(waited, throughput.sample_first_byte + 1000).is_some()
+        });
+        assert_eq!(splits, [false, false, false, true]);
     }
 
     #[test]
