@@ -8,7 +8,7 @@ use crate::aws::Lifecycle;
 use crate::deadline::Deadline;
 use crate::host::{Root, files};
 use crate::input::{self, Input, LoadedConfig};
-use crate::state::{ApplyError, Membership, RunResult, StateFolder};
+use crate::state::{ApplyError, Digests, Membership, RunResult, StateFolder};
 use crate::{doctor, images, log, report};
 use anyhow::Context;
 use nodeup_model::config::{Config, DEFAULT_SANDBOX_IMAGE, Mode, Os};
@@ -171,7 +171,14 @@ impl LockedNode {
         if !self.root.is_live() {
             input::log_what_an_image_lacks(&config);
         }
-        let mut plan = run.input.plan(&self.root, config, run.deadline)?;
+        let mut plan = std::thread::scope(|scope| {
+            if self.is_first_boot {
+                // The downloads would wait for this, and planning leaves a CPU free.
+                let root = &self.root;
+                scope.spawn(|| Digests::remember_running_nodeup(root));
+            }
+            run.input.plan(&self.root, config, run.deadline)
+        })?;
         if is_warm {
             plan.hold_kubelet();
         }

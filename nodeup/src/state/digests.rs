@@ -2,7 +2,7 @@
 
 use super::{Entry, Found};
 use crate::host::{Root, files};
-use nodeup_model::config::{Mode, NodePath, Os};
+use nodeup_model::config::{AssetName, Mode, NodePath, Os};
 use std::collections::BTreeMap;
 use std::fs::{self, Metadata};
 use std::path::Path;
@@ -43,16 +43,43 @@ impl<'a> Digests<'a> {
         if let (Some(stamp), Found::Entry(entry)) =
             (stamp.filter(|_| metadata.as_ref().is_some_and(is_settled)), &found)
         {
-            self.now.lock().unwrap_or_else(PoisonError::into_inner).insert(path.clone(), (stamp, entry.clone()));
+            self.insert(path, stamp, entry.clone());
         }
         Ok(found)
     }
 
     /// For a file that this run has just put in place, and that was hashed as it arrived.
     pub fn remember(&self, path: &NodePath, entry: &Entry) {
-        if let Some(stamp) = self.root.locate(path).ok().and_then(|place| stamp(&place.symlink_metadata().ok()?)) {
-            self.now.lock().unwrap_or_else(PoisonError::into_inner).insert(path.clone(), (stamp, entry.clone()));
+        if let Some(stamp) = self.stamp_at(path) {
+            self.insert(path, stamp, entry.clone());
         }
+    }
+
+    /// Hashes the installed nodeup ahead of the comparison, if that is the program that runs.
+    pub fn remember_running_nodeup(root: &Root) {
+        let digests = Digests::load(root);
+        if let Ok(path) = root.real_path(&AssetName::Nodeup.program(root.os())) {
+            digests.remember_if_running(&path, Path::new("/proc/self/exe"));
+        }
+        digests.save();
+    }
+
+    /// Such a file need not have settled, since Linux lets nobody write to it.
+    fn remember_if_running(&self, path: &NodePath, running: &Path) {
+        if let Some(stamp) = fs::metadata(running).ok().as_ref().and_then(stamp)
+            && self.stamp_at(path).as_ref() == Some(&stamp)
+            && let Ok(Found::Entry(entry)) = Found::at(self.root, path)
+        {
+            self.insert(path, stamp, entry);
+        }
+    }
+
+    fn stamp_at(&self, path: &NodePath) -> Option<String> {
+        stamp(&self.root.locate(path).ok()?.symlink_metadata().ok()?)
+    }
+
+    fn insert(&self, path: &NodePath, stamp: String, entry: Entry) {
+        self.now.lock().unwrap_or_else(PoisonError::into_inner).insert(path.clone(), (stamp, entry));
     }
 
     /// If this fails, the next run hashes again.
@@ -118,4 +145,22 @@ fn a_checksum_is_reused_only_while_the_file_is_untouched() {
     fs::write(&place, "new").unwrap();
     fs::File::open(&place).unwrap().set_modified(metadata.modified().unwrap()).unwrap();
     assert_eq!(digests.found_at(&path).unwrap(), Found::at(&root, &path).unwrap());
+}
+
+#[cfg(unix)]
+#[test]
+fn a_new_file_is_remembered_only_if_it_is_the_running_program() {
+    let folder = tempfile::tempdir().unwrap();
+    let root = Root::new(Some(folder.path().into())).unwrap();
+    let path = NodePath::fixed("/program");
+    for name in ["program", "copy"] {
+        fs::write(folder.path().join(name), "same").unwrap();
+    }
+    let remembered = |running: &str| {
+        let digests = Digests::load(&root);
+        digests.remember_if_running(&path, &folder.path().join(running));
+        digests.now.into_inner().unwrap().remove(&path).map(|(_, entry)| Found::Entry(entry))
+    };
+    assert!(remembered("program") == Some(Found::at(&root, &path).unwrap()));
+    assert!(remembered("copy").is_none());
 }
