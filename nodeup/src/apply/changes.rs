@@ -26,6 +26,8 @@ pub struct Changes<'a> {
     pub to_fetch: Vec<&'a Asset>,
     /// Whether the software has been installed since `before` was read, so that no installation is pending any more.
     pub has_installed: bool,
+    /// Whether this run has itself written `before`, so that no killed run can have left anything half done.
+    pub follows_own_commit: bool,
 }
 
 impl<'a> Changes<'a> {
@@ -55,7 +57,8 @@ impl<'a> Changes<'a> {
     /// For a run that has just written all of `plan` but some files, links and assets. It trusts `before`, and reads no
     /// program.
     pub fn completing(root: &'a Root, plan: &'a Plan, before: &'a State) -> anyhow::Result<Self> {
-        let mut changes = Self { wanted: before.owned.clone(), ..Self::none(root, plan, before) };
+        let mut changes =
+            Self { wanted: before.owned.clone(), follows_own_commit: true, ..Self::none(root, plan, before) };
         let is_new = |path| root.real_path(path).map(|path| !before.owned.contains_key(&path));
         for file in &plan.files {
             if is_new(&file.path)? {
@@ -72,7 +75,7 @@ impl<'a> Changes<'a> {
 
     fn none(root: &'a Root, plan: &'a Plan, before: &'a State) -> Self {
         let (wanted, writes, to_fetch) = Default::default();
-        Self { root, plan, before, wanted, writes, to_fetch, has_installed: false }
+        Self { root, plan, before, wanted, writes, to_fetch, has_installed: false, follows_own_commit: false }
     }
 
     pub fn add_fetched(&mut self, fetched: Vec<Staged>) -> anyhow::Result<()> {

@@ -66,6 +66,7 @@ fn change_files(
             Some(NewContent::Bytes(content, mode)) => batch.write(&place, *mode, content),
             Some(NewContent::Link(target)) => batch.link(&place, Path::new(target)),
             Some(NewContent::Staged(staged)) => batch.duplicate(staged, &place),
+            None if changes.follows_own_commit => Ok(()),
             None => batch.tidy_beside(root, path),
         }?;
     }

@@ -73,8 +73,10 @@ impl<'a> LateParts<'a> {
 
     /// Waits for the kubelet's programs, and starts the network's download.
     pub fn install_kubelet(&mut self, state: &mut State) -> anyhow::Result<()> {
-        self.install_download(state)?;
-        self.start_download(Part::Network, YieldsTo::Services)
+        let fetched = self.download.take().map(|(_, download)| download.finish()).transpose()?;
+        // Before the install, which mostly waits for the disk.
+        self.start_download(Part::Network, YieldsTo::Services)?;
+        fetched.map_or(Ok(()), |fetched| self.install(Part::Kubelet, fetched, state))
     }
 
     /// Call it before the kubelet is launched, so that a failure stops the kubelet while it lacks its plugins.
