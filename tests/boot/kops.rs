@@ -73,6 +73,11 @@ fn a_worker_joins_through_kops_controller_and_asks_only_once() -> Result<()> {
         ensure_contains(&node.guest.sh("cat /root/trial-said")?, "kops has joined this node")
     });
     list.check("every program is on the disk before the kubelet is enabled", || durability::check_watcher(&node.guest));
+    list.check("the hosts unit started after the join, and took nodeup's line over", || {
+        let started = node.guest.sh("journalctl -t nodeup -o cat | grep -oE 'started (kubelet|nodeup-hosts)'")?;
+        ensure_eq(started, "started kubelet\nstarted nodeup-hosts")?;
+        ensure_eq(node.guest.sh("systemctl is-active nodeup-hosts; grep -c api.internal /etc/hosts")?, "active\n1")
+    });
     list.check("the Node has its instance's id, and the controller refused nothing", || {
         ensure_eq(&node.object["spec"]["providerID"], &json!(format!("aws:///{REGION}b/{INSTANCE_ID}")))?;
         let state = controller.state();

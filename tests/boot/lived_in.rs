@@ -64,6 +64,13 @@ pub fn run() -> Result<()> {
         ensure_eq(node.guest.sh("systemctl restart nodeup-hosts && grep api.internal /etc/hosts")?, lines)?;
         let left = node.guest.sh("systemctl stop nodeup-hosts && cat /etc/hosts && systemctl start nodeup-hosts")?;
         ensure!(left.contains("localhost") && !left.contains("api.internal"), "{left}");
+        for (old, kept) in [("", ""), ("::1 unfinished", "::1 unfinished\n")] {
+            let script = format!(
+                "cp /etc/hosts /root/hosts; printf '{old}' >/etc/hosts
+                systemctl restart nodeup-hosts; grep . /etc/hosts; cp /root/hosts /etc/hosts"
+            );
+            ensure_eq(node.guest.sh(&script)?, format!("{kept}{lines}"))?;
+        }
         Ok(())
     });
     list.check("swap was on, and is off", || {

@@ -44,6 +44,8 @@ pub struct Shortcuts {
     pub sets_up_while_downloading: bool,
     /// The files from archives are hashed after the node has joined. Until then they have `Sha256::PENDING`.
     pub hashes_last: bool,
+    /// nodeup adds the Plan's lines to /etc/hosts itself, and starts their unit only after the join.
+    pub appends_host_lines: bool,
     /// Whether nodeup has written nothing here yet, and no command of the user's runs before the kubelet. Such a
     /// command could need any program, change any unit, or set up the way to a registry.
     may_reorder: bool,
@@ -52,14 +54,17 @@ pub struct Shortcuts {
 
 impl Shortcuts {
     pub fn choose(root: &Root, goal: Goal, history: &History, before: &State) -> Self {
-        match goal {
-            Goal::Apply { plan, .. } if root.is_live() && !history.has_joined(root) => Self {
-                sets_up_while_downloading: !has_file_for_setup(plan),
-                hashes_last: before.owned.is_empty(),
-                may_reorder: before.owned.is_empty() && plan.os == Os::Linux && !runs_users_commands_early(plan),
-                has_spare_cpus: std::thread::available_parallelism().is_ok_and(|cpus| cpus.get() > CPUS_FOR_JOIN),
-            },
-            Goal::Apply { .. } | Goal::RollBack(_) => Self::default(),
+        let Goal::Apply { plan, .. } = goal else { return Self::default() };
+        if !root.is_live() || history.has_joined(root) {
+            return Self::default();
+        }
+        let may_reorder = before.owned.is_empty() && plan.os == Os::Linux && !runs_users_commands_early(plan);
+        Self {
+            sets_up_while_downloading: !has_file_for_setup(plan),
+            hashes_last: before.owned.is_empty(),
+            appends_host_lines: may_reorder && !plan.host_lines.is_empty(),
+            may_reorder,
+            has_spare_cpus: std::thread::available_parallelism().is_ok_and(|cpus| cpus.get() > CPUS_FOR_JOIN),
         }
     }
 

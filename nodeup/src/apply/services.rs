@@ -92,8 +92,10 @@ impl<'a> Starter<'a, '_> {
         self.finish_restart(Stage::Containerd, unit, launched, launched_at, &mut |_| Ok(())).and(worked)
     }
 
-    pub fn prepare_for_kubelet(&mut self) -> anyhow::Result<()> {
-        self.start_stage(Stage::BeforeKubelet)?;
+    pub fn prepare_for_kubelet(&mut self, put_off: Option<&UnitName>) -> anyhow::Result<()> {
+        for unit in self.units_in(Stage::BeforeKubelet).into_iter().filter(|unit| Some(*unit) != put_off) {
+            self.start(Stage::BeforeKubelet, unit, &mut |_| Ok(()))?;
+        }
         self.discard_stale_checkpoints()?;
         join::obtain(self.executor.root, self.plan, self.deadline)?;
         if self.state.pending.restarts.contains(&UnitName::kubelet()) {
@@ -107,6 +109,11 @@ impl<'a> Starter<'a, '_> {
         self.start_stage_while(Stage::Kubelet, meanwhile)?;
         // No pod should wait for a package mirror, which the time server may have to.
         self.start_in_background(|unit| unit.is_helper() && *unit != UnitName::time_server())
+    }
+
+    /// For the unit that `prepare_for_kubelet` has put off.
+    pub fn catch_up(&mut self, unit: &UnitName) -> anyhow::Result<()> {
+        self.start(Stage::BeforeKubelet, unit, &mut |_| Ok(()))
     }
 
     /// The user's hooks that are not waited for come after `install_packages`, so that none finds the package manager
@@ -156,19 +163,19 @@ impl<'a> Starter<'a, '_> {
     }
 
     fn start_stage_while(&mut self, stage: Stage, meanwhile: Meanwhile) -> anyhow::Result<()> {
-        for unit in self.units_in(stage) {
-            if !self.state.pending.restarts.contains(unit) {
-                health::wait(self.executor.root, &self.plan.probes, stage, unit, None, self.deadline, || {
-                    meanwhile(self.state)
-                })?;
-                continue;
-            }
-            timed(&format!("started {unit}"), || {
-                let launched_at = SystemTime::now();
-                self.finish_restart(stage, unit, launch(unit, self.deadline), launched_at, meanwhile)
-            })?;
+        self.units_in(stage).into_iter().try_for_each(|unit| self.start(stage, unit, meanwhile))
+    }
+
+    /// Only checks a unit that is not pending.
+    fn start(&mut self, stage: Stage, unit: &UnitName, meanwhile: Meanwhile) -> anyhow::Result<()> {
+        if !self.state.pending.restarts.contains(unit) {
+            let meanwhile = || meanwhile(self.state);
+            return health::wait(self.executor.root, &self.plan.probes, stage, unit, None, self.deadline, meanwhile);
         }
-        Ok(())
+        timed(&format!("started {unit}"), || {
+            let launched_at = SystemTime::now();
+            self.finish_restart(stage, unit, launch(unit, self.deadline), launched_at, meanwhile)
+        })
     }
 
     /// The unit stays pending until it is healthy, so that the next attempt restarts it.

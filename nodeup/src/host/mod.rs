@@ -2,6 +2,7 @@
 
 pub mod command;
 pub mod files;
+pub mod hosts;
 pub mod kernel;
 mod root;
 mod unit_failure;

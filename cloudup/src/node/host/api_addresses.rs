@@ -3,7 +3,7 @@
 use crate::node::Context;
 use crate::report::Code;
 use nodeup_model::config::{Unit, kops};
-use nodeup_model::plan::hosts_unit;
+use nodeup_model::plan::{host_lines, hosts_unit};
 
 pub fn unit(context: &Context) -> Option<Unit> {
     let addresses = &context.cluster.join.addresses;
@@ -17,5 +17,5 @@ pub fn unit(context: &Context) -> Option<Unit> {
         context.report.note(addresses.span, Code::LinuxOnly, message, format!("have DNS resolve {name}"));
         return None;
     }
-    context.or_report(hosts_unit(&addresses.value, &[name]))
+    context.or_report(hosts_unit(&host_lines(&addresses.value, &[name])))
 }

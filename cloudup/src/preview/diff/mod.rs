@@ -215,6 +215,7 @@ fn beside_files(plan: &Plan) -> Value {
         aws: _,
         issuer: _,
         extra_modules: _,
+        host_lines: _,
     } = plan;
     json!({"links": links, "kernel": kernel, "units": units, "proxy": proxy, "checkpoints": checkpoints, "probes": probes})
 }

@@ -43,6 +43,10 @@ impl UnitName {
         Self::fixed("kubelet.service")
     }
 
+    pub fn hosts() -> Self {
+        Self::fixed("nodeup-hosts.service")
+    }
+
     pub fn images() -> Self {
         Self::fixed("nodeup-images.service")
     }

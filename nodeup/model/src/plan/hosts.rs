@@ -6,9 +6,13 @@ use std::net::IpAddr;
 
 static SERVICE: Template = Template::unit(include_str!("../../../../templates/linux/hosts.service.hbs"));
 
-/// A unit that gives each address all the names.
-pub fn hosts_unit(addresses: &[IpAddr], names: &[String]) -> anyhow::Result<Unit> {
-    let lines: Vec<_> = addresses.iter().map(|address| format!("{address} {}", names.join(" "))).collect();
-    let content = SERVICE.render(&serde_json::json!({"lines": lines}))?;
-    Ok(Unit::enabled(UnitName::fixed("nodeup-hosts.service"), Stage::BeforeKubelet, content))
+/// Each address gets all the names. The unit knows its lines by the comment at their end.
+pub fn host_lines(addresses: &[IpAddr], names: &[String]) -> Vec<String> {
+    addresses.iter().map(|address| format!("{address} {} # nodeup", names.join(" "))).collect()
+}
+
+pub fn hosts_unit(lines: &[String]) -> anyhow::Result<Unit> {
+    let appends: Vec<_> = lines.iter().map(|line| format!("$a {line}")).collect();
+    let content = SERVICE.render(&serde_json::json!({"appends": appends}))?;
+    Ok(Unit::enabled(UnitName::hosts(), Stage::BeforeKubelet, content))
 }

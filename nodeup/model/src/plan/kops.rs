@@ -1,6 +1,6 @@
 //! The parts of a kops worker that depend on the machine: on kops' part of its user data, or on its distribution.
 
-use super::{Plan, hosts_unit};
+use super::{Plan, host_lines, hosts_unit};
 use crate::config::kops::{self, KopsCertificate, KopsJoin};
 use crate::config::{AssetName, Config, Family, File, HttpUrl, Join, NodePath, Os, UnitName, Version, paths};
 use crate::facts::{Distribution, HostFacts};
@@ -53,7 +53,8 @@ pub fn add(
     let ca_cert = boot.and_then(|boot| boot.ca_cert.as_ref()).unwrap_or(&join.ca_cert);
     let addresses = boot.map(|boot| &boot.addresses).filter(|found| !found.is_empty()).unwrap_or(&given.addresses);
     if !addresses.is_empty() {
-        plan.add_unit(hosts_unit(addresses, &[kops::api_name(cluster), kops::controller_name(cluster)])?)?;
+        plan.host_lines = host_lines(addresses, &[kops::api_name(cluster), kops::controller_name(cluster)]);
+        plan.add_unit(hosts_unit(&plan.host_lines)?)?;
     }
     plan.add_unless_given(File::new(NodePath::fixed(kops::CLUSTER_CA), ca_cert.as_str()));
     add_drop_in(plan, UnitName::containerd(), READ_ENVIRONMENT)?;

@@ -14,7 +14,7 @@ mod service;
 pub mod sizing;
 mod software;
 
-pub use hosts::hosts_unit;
+pub use hosts::{host_lines, hosts_unit};
 pub use join::{Issuer, TokenSettings, kubeconfig};
 pub use kops::KopsSettings;
 pub use service::Service;
@@ -55,6 +55,9 @@ pub struct Plan {
     /// Installed only if a kernel module is missing, which a rollback never needs.
     #[serde(skip)]
     pub extra_modules: Option<Installation>,
+    /// What a kops worker's unit adds to /etc/hosts. Only a first boot needs them apart from that unit.
+    #[serde(skip)]
+    pub host_lines: Vec<String>,
 }
 
 impl PartialEq for Plan {
@@ -74,6 +77,7 @@ impl PartialEq for Plan {
             probes,
             issuer: _,
             extra_modules: _,
+            host_lines: _,
         } = other;
         (&self.os, &self.files, &self.links, &self.assets) == (os, files, links, assets)
             && (&self.installations, &self.kernel, &self.units) == (installations, kernel, units)
