@@ -26,6 +26,10 @@ mkdir -p /opt/kops/conf && touch /opt/kops/conf/kube_env.yaml
 ls -d /usr/local/bin/* /etc/kubernetes /etc/systemd/system/{kubelet,nodeup}* >/root/trial-left 2>/dev/null
 rm -r /opt/kops
 ";
+/// Prints the hosts unit's state once nodeup has written that unit's line.
+const KILLED_FIRST_BOOT: &str = "/root/nodeup apply --config /root/config >/root/killed.log 2>&1 &
+    until grep -q api.internal /etc/hosts; do kill -0 $! || exit; sleep 0.5; done
+    kill -9 $!; wait; systemctl show -P ActiveState nodeup-hosts";
 
 #[test]
 #[ignore = "needs the lab: tests/lab/provision"]
@@ -124,6 +128,11 @@ fn a_worker_joins_through_kops_controller_and_asks_only_once() -> Result<()> {
         })?;
         node.guest.sh("nodeup verify")?;
         ensure_eq(controller.requests(), requests)
+    });
+    list.check("`reset` after a killed first boot takes the API server out of /etc/hosts", || {
+        node.guest.sh("cp /usr/local/bin/nodeup /root; /root/nodeup reset --yes; ! grep api.internal /etc/hosts")?;
+        ensure_eq(node.guest.sh(KILLED_FIRST_BOOT)?, "inactive")?;
+        node.guest.sh("/root/nodeup reset --yes && ! grep api.internal /etc/hosts").map(drop)
     });
     list.finish()?;
     lab.passed();

@@ -37,14 +37,10 @@ impl Activation<'_> {
         }
 
         let joined = self.join(&mut starter, late.as_mut());
-        let installed = match late {
-            Some(late) => late.finish(joined, starter.state),
-            None => joined.map(|()| Vec::new()),
+        let late_paths = match late {
+            Some(late) => late.finish(joined, starter.state)?,
+            None => joined.map(|()| Vec::new())?,
         };
-        // After a failure too, since only that unit's stop takes the lines out again.
-        let caught_up = self.put_off_hosts_unit().map_or(Ok(()), |unit| starter.catch_up(&unit));
-        let late_paths = installed?;
-        caught_up?;
         let not_installed = starter.start_the_rest(|| {
             lifecycle.inspect(|lifecycle| lifecycle.complete_hook());
             setup.install_after_join(deadline)
@@ -60,11 +56,9 @@ impl Activation<'_> {
         starter.prepare_for_containerd(order)?;
         let prepare_for_kubelet = |starter: &mut Starter| {
             self.check_runc(starter)?;
-            let put_off = self.put_off_hosts_unit();
-            if put_off.is_some() {
-                hosts::append(Path::new(hosts::FILE), &starter.plan.host_lines)?;
-            }
-            starter.prepare_for_kubelet(put_off.as_ref())
+            let has_host_lines = self.shortcuts.appends_host_lines
+                && hosts::try_append(Path::new(hosts::FILE), &starter.plan.host_lines);
+            starter.prepare_for_kubelet(has_host_lines.then(UnitName::hosts))
         };
         match late {
             Some(late) => {
@@ -85,10 +79,6 @@ impl Activation<'_> {
         }
         restarted_daemons.into_iter().for_each(|unit| starter.warn_of_foreign_drop_ins(unit));
         Ok(())
-    }
-
-    fn put_off_hosts_unit(&self) -> Option<UnitName> {
-        self.shortcuts.appends_host_lines.then(UnitName::hosts)
     }
 
     fn set_up_host(&self, starter: &mut Starter) -> anyhow::Result<()> {

@@ -3,8 +3,9 @@
 use super::changes::{Changes, NewContent};
 use crate::deadline::Deadline;
 use crate::host::{Root, command, files, services};
+use crate::log;
 use crate::state::{Intent, State, StateFolder};
-use nodeup_model::config::NodePath;
+use nodeup_model::config::{NodePath, UnitName};
 use std::path::Path;
 
 /// Returns the state that is now on disk, in which the restarts are still pending.
@@ -74,7 +75,7 @@ fn change_files(
         batch.duplicate(&folder.original_of(path), &root.locate(path)?)?;
     }
     if root.is_live() {
-        changes.before.units.difference(&after.units).try_for_each(|unit| services::stop(unit, deadline))?;
+        stop_removed_units(changes.before, after, deadline)?;
     }
     for path in removed {
         batch.remove(&root.locate(path)?)?;
@@ -82,6 +83,20 @@ fn change_files(
     }
     batch.commit()?;
     if root.is_live() { relabel(changes, deadline) } else { Ok(()) }
+}
+
+fn stop_removed_units(before: &State, after: &State, deadline: Deadline) -> anyhow::Result<()> {
+    for unit in before.units.difference(&after.units) {
+        // An unfinished first boot may have written this unit's lines for it, and only its stop takes them out.
+        if *unit == UnitName::hosts()
+            && before.pending.restarts.contains(unit)
+            && let Err(error) = services::restart(unit, deadline)
+        {
+            log::warning(format!("/etc/hosts may keep lines of nodeup's: {error:#}"));
+        }
+        services::stop(unit, deadline)?;
+    }
+    Ok(())
 }
 
 /// Someone has put a folder where nodeup's file was. It is theirs.

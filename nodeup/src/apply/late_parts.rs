@@ -76,7 +76,10 @@ impl<'a> LateParts<'a> {
         let fetched = self.download.take().map(|(_, download)| download.finish()).transpose()?;
         // Before the install, which mostly waits for the disk.
         self.start_download(Part::Network, YieldsTo::Services)?;
-        fetched.map_or(Ok(()), |fetched| self.install(Part::Kubelet, fetched, state))
+        if let Some(fetched) = fetched {
+            self.install(Part::Kubelet, fetched, state)?;
+        }
+        Ok(())
     }
 
     /// Call it before the kubelet is launched, so that a failure stops the kubelet while it lacks its plugins.

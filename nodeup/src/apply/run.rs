@@ -11,7 +11,7 @@ use crate::input::{self, Input, LoadedConfig};
 use crate::state::{ApplyError, Digests, Membership, RunResult, StateFolder};
 use crate::{doctor, images, log, report};
 use anyhow::Context;
-use nodeup_model::config::{Config, DEFAULT_SANDBOX_IMAGE, Mode, Os};
+use nodeup_model::config::{AssetName, Config, DEFAULT_SANDBOX_IMAGE, Mode, Os};
 use nodeup_model::facts::Extra;
 use nodeup_model::plan::Plan;
 use std::cell::OnceCell;
@@ -172,8 +172,8 @@ impl LockedNode {
             input::log_what_an_image_lacks(&config);
         }
         let mut plan = std::thread::scope(|scope| {
-            if self.is_first_boot {
-                // The downloads would wait for this, and planning leaves a CPU free.
+            if self.is_first_boot && config.asset(AssetName::Nodeup).is_some() {
+                // The downloads would wait for this, and planning needs only one CPU.
                 let root = &self.root;
                 scope.spawn(|| Digests::remember_running_nodeup(root));
             }

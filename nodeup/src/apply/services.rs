@@ -92,8 +92,9 @@ impl<'a> Starter<'a, '_> {
         self.finish_restart(Stage::Containerd, unit, launched, launched_at, &mut |_| Ok(())).and(worked)
     }
 
-    pub fn prepare_for_kubelet(&mut self, put_off: Option<&UnitName>) -> anyhow::Result<()> {
-        for unit in self.units_in(Stage::BeforeKubelet).into_iter().filter(|unit| Some(*unit) != put_off) {
+    /// The `deferred` unit stays pending until `start_the_rest`.
+    pub fn prepare_for_kubelet(&mut self, deferred: Option<UnitName>) -> anyhow::Result<()> {
+        for unit in self.units_in(Stage::BeforeKubelet).into_iter().filter(|unit| Some(*unit) != deferred.as_ref()) {
             self.start(Stage::BeforeKubelet, unit, &mut |_| Ok(()))?;
         }
         self.discard_stale_checkpoints()?;
@@ -111,15 +112,11 @@ impl<'a> Starter<'a, '_> {
         self.start_in_background(|unit| unit.is_helper() && *unit != UnitName::time_server())
     }
 
-    /// For the unit that `prepare_for_kubelet` has put off.
-    pub fn catch_up(&mut self, unit: &UnitName) -> anyhow::Result<()> {
-        self.start(Stage::BeforeKubelet, unit, &mut |_| Ok(()))
-    }
-
     /// The user's hooks that are not waited for come after `install_packages`, so that none finds the package manager
     /// locked.
     pub fn start_the_rest<T>(&mut self, install_packages: impl FnOnce() -> T) -> anyhow::Result<T> {
         self.reload()?;
+        self.start_stage(Stage::BeforeKubelet)?;
         let result = install_packages();
         self.start_in_background(|_| true)?;
         if !self.state.pending.restarts.is_empty() {

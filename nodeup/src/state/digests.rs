@@ -68,7 +68,7 @@ impl<'a> Digests<'a> {
     fn remember_if_running(&self, path: &NodePath, running: &Path) {
         if let Some(stamp) = fs::metadata(running).ok().as_ref().and_then(stamp)
             && self.stamp_at(path).as_ref() == Some(&stamp)
-            && let Ok(Found::Entry(entry)) = Found::at(self.root, path)
+            && let Ok(Found::Entry(entry)) = self.found_at(path)
         {
             self.insert(path, stamp, entry);
         }

@@ -6,9 +6,12 @@ use std::net::IpAddr;
 
 static SERVICE: Template = Template::unit(include_str!("../../../../templates/linux/hosts.service.hbs"));
 
-/// Each address gets all the names. The unit knows its lines by the comment at their end.
+/// The unit knows its lines by this comment at their end.
+pub const HOST_LINE_MARK: &str = " # nodeup";
+
+/// Each address gets all the names.
 pub fn host_lines(addresses: &[IpAddr], names: &[String]) -> Vec<String> {
-    addresses.iter().map(|address| format!("{address} {} # nodeup", names.join(" "))).collect()
+    addresses.iter().map(|address| format!("{address} {}{HOST_LINE_MARK}", names.join(" "))).collect()
 }
 
 pub fn hosts_unit(lines: &[String]) -> anyhow::Result<Unit> {

@@ -14,7 +14,7 @@ mod service;
 pub mod sizing;
 mod software;
 
-pub use hosts::{host_lines, hosts_unit};
+pub use hosts::{HOST_LINE_MARK, host_lines, hosts_unit};
 pub use join::{Issuer, TokenSettings, kubeconfig};
 pub use kops::KopsSettings;
 pub use service::Service;
@@ -55,7 +55,7 @@ pub struct Plan {
     /// Installed only if a kernel module is missing, which a rollback never needs.
     #[serde(skip)]
     pub extra_modules: Option<Installation>,
-    /// What a kops worker's unit adds to /etc/hosts. Only a first boot needs them apart from that unit.
+    /// The lines that a kops worker's hosts unit writes. A first boot writes them itself.
     #[serde(skip)]
     pub host_lines: Vec<String>,
 }
