@@ -23,9 +23,16 @@ pub type Response = hyper::Response<Bytes>;
 pub trait Handler: Fn(&Request) -> Result<Response> + Send + Sync + 'static {}
 impl<F: Fn(&Request) -> Result<Response> + Send + Sync + 'static> Handler for F {}
 
-/// Listens on a free port.
+/// Listens on a free port. QEMU refuses to forward two ports if one is the other with its bytes swapped, so this one's
+/// twin is neither a well-known port nor one that the kernel hands out.
 pub fn listen() -> TcpListener {
-    TcpListener::bind("127.0.0.1:0").expect("loopback has a free port")
+    loop {
+        let listener = TcpListener::bind("127.0.0.1:0").expect("loopback has a free port");
+        let port = listener.local_addr().expect("it is bound").port();
+        if (4096..32768).contains(&port.swap_bytes()) {
+            return listener;
+        }
+    }
 }
 
 pub fn serve(listener: TcpListener, handler: impl Handler) -> SocketAddr {
